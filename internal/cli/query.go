@@ -1,0 +1,7 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+)
+
+func queryCommands() []*cobra.Command { return nil }

@@ -1,0 +1,102 @@
+// Package home locates the folder that holds a collector's key, tokens, checkpoint
+// and spool, and reads the environment variables that every command shares.
+package home
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Environment variables that more than one command reads.
+const (
+	EnvHome     = "OTELCOL_CLAUDE_HOME"
+	EnvDSN      = "OTELCOL_CLAUDE_DSN"
+	EnvEndpoint = "OTELCOL_CLAUDE_ENDPOINT"
+	EnvToken    = "OTELCOL_CLAUDE_TOKEN"
+	EnvAPI      = "OTELCOL_CLAUDE_API"
+	EnvAPIToken = "OTELCOL_CLAUDE_API_TOKEN"
+	EnvClaude   = "CLAUDE_CONFIG_DIR"
+)
+
+// Names of the files in a home.
+const (
+	Database    = "ledger.db"
+	PrivateKey  = "ledger.key"
+	PublicKey   = "ledger.pub"
+	Checkpoint  = "checkpoint"
+	IngestToken = "ingest.token"
+	AdminToken  = "admin.token"
+	Spool       = "spool"
+)
+
+// Dir is the path of a home.
+type Dir string
+
+// Find returns the home that OTELCOL_CLAUDE_HOME names, or else the one in the
+// platform's user data folder. The folder need not exist.
+func Find() (Dir, error) {
+	if dir := os.Getenv(EnvHome); dir != "" {
+		abs, err := filepath.Abs(dir)
+		return Dir(abs), err
+	}
+	data, err := userDataDir()
+	if err != nil {
+		return "", fmt.Errorf("find the home (set %s): %w", EnvHome, err)
+	}
+	return Dir(filepath.Join(data, "otelcol-claude")), nil
+}
+
+func userDataDir() (string, error) {
+	switch runtime.GOOS {
+	case "windows":
+		if dir := os.Getenv("LocalAppData"); dir != "" {
+			return dir, nil
+		}
+		return "", errors.New("%LocalAppData% is not defined")
+	case "darwin":
+		return os.UserConfigDir() // ~/Library/Application Support
+	}
+	// The XDG Base Directory Specification says to ignore a relative path.
+	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	dir, err := os.UserHomeDir()
+	return filepath.Join(dir, ".local", "share"), err
+}
+
+// Path returns the path of a file in the home.
+func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
+
+// Make creates the home, for its owner alone, if it does not exist.
+func (d Dir) Make() error { return os.MkdirAll(string(d), 0o700) }
+
+// DSN names the ledger's database: OTELCOL_CLAUDE_DSN, or SQLite in the home.
+func (d Dir) DSN() string { return envOr(EnvDSN, d.Path(Database)) }
+
+// Endpoint is the base URL to which the hook and import send events.
+func Endpoint() string { return envOr(EnvEndpoint, "http://localhost:4319") }
+
+// API is the base URL of the ledger extension.
+func API() string { return envOr(EnvAPI, "http://localhost:4320") }
+
+// ClaudeDir returns Claude Code's folder, which holds settings.json and projects/.
+func ClaudeDir() (string, error) {
+	if dir := os.Getenv(EnvClaude); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("find Claude Code's folder (set %s): %w", EnvClaude, err)
+	}
+	return filepath.Join(dir, ".claude"), nil
+}
+
+func envOr(name, fallback string) string {
+	if v := os.Getenv(name); v != "" {
+		return v
+	}
+	return fallback
+}
