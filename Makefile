@@ -1,12 +1,35 @@
 export CGO_ENABLED := 0
 
-.PHONY: build generate
+# Packages whose goroutines share state. They are tested a second time, under the race detector.
+CONCURRENT := ./internal/ledger/... ./internal/handle/... ./exporter/... ./extension/... ./processor/... ./receiver/...
+
+.PHONY: build run test test-race lint generate
 
 build:
 	go build -o bin/ ./otelcol-claude/...
+
+run: build
+	bin/otelcol-claude up
+
+# A test that needs a program that is not installed is skipped and listed; with TEST_NO_SKIP=1 it fails.
+test: build
+	@scratch=$$(mktemp -d /tmp/oc.XXXXXX) && chmod 755 $$scratch && trap 'rm -rf $$scratch' EXIT && \
+	TMPDIR=$$scratch TEST_SKIP_LOG=$$scratch/skipped go test -count=1 -timeout 30m ./...; status=$$?; \
+	if [ -s $$scratch/skipped ]; then echo; echo "Skipped:"; sort $$scratch/skipped; fi; exit $$status
+
+test-race:
+	CGO_ENABLED=1 go test -race -short -count=1 -timeout 30m $(CONCURRENT)
+
+lint:
+	go vet ./...
+	golangci-lint run ./...
+	@before=$$(git diff | git hash-object --stdin; git ls-files --others --exclude-standard) && $(MAKE) -s generate && \
+	[ "$$before" = "$$(git diff | git hash-object --stdin; git ls-files --others --exclude-standard)" ] || \
+	{ git status --short; echo "generated files were out of date: commit what make generate changed"; exit 1; }
 
 generate:
 	go generate ./...
 	go tool builder --config builder-config.yaml --skip-compilation --skip-get-modules
 	rm otelcol-claude/main_others.go otelcol-claude/main_windows.go
 	gofmt -w otelcol-claude
+	go mod tidy

@@ -13,6 +13,9 @@ processors:
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0
 
 exporters:
+  - gomod: github.com/otelcol-claude/otelcol-claude v0.1.0
+    import: github.com/otelcol-claude/otelcol-claude/exporter/hashchainexporter
+    name: hashchainexporter
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
@@ -22,6 +25,9 @@ connectors:
   - gomod: go.opentelemetry.io/collector/connector/forwardconnector v0.165.0
 
 extensions:
+  - gomod: github.com/otelcol-claude/otelcol-claude v0.1.0
+    import: github.com/otelcol-claude/otelcol-claude/extension/ledgerextension
+    name: ledgerextension
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0

@@ -1,6 +1,60 @@
 # One developer's machine: loopback only, tokens required, the ledger in the home.
+# No pipeline has a batch processor or a queue: a sender is answered after the commit.
 extensions:
   bearertokenauth/ingest:
     filename: ${env:OTELCOL_CLAUDE_HOME}/ingest.token
+    wait_for_token_file: true
+    retry_on_failure:
+      enabled: true
+      interval: 200ms
+      max_retries: 10
   bearertokenauth/admin:
     filename: ${env:OTELCOL_CLAUDE_HOME}/admin.token
+    wait_for_token_file: true
+    retry_on_failure:
+      enabled: true
+      interval: 200ms
+      max_retries: 10
+  ledger:
+    endpoint: ${env:OTELCOL_CLAUDE_API_ADDR:-localhost:4320}
+    auth:
+      authenticator: bearertokenauth/admin
+
+receivers:
+  otlp:
+    protocols:
+      grpc:
+        endpoint: ${env:OTELCOL_CLAUDE_OTLP_GRPC_ADDR:-localhost:4317}
+        max_recv_msg_size_mib: 64
+        auth:
+          authenticator: bearertokenauth/ingest
+      http:
+        endpoint: ${env:OTELCOL_CLAUDE_OTLP_HTTP_ADDR:-localhost:4318}
+        max_request_body_size: 67108864
+        auth:
+          authenticator: bearertokenauth/ingest
+
+exporters:
+  hashchain:
+
+service:
+  extensions: [bearertokenauth/ingest, bearertokenauth/admin, ledger]
+  pipelines:
+    traces:
+      receivers: [otlp]
+      exporters: [hashchain]
+    logs:
+      receivers: [otlp]
+      exporters: [hashchain]
+  telemetry:
+    logs:
+      level: warn
+      disable_stacktrace: true
+      disable_caller: true
+    metrics:
+      readers:
+        - pull:
+            exporter:
+              prometheus:
+                host: localhost
+                port: ${env:OTELCOL_CLAUDE_METRICS_PORT:-14319} # Jaeger and Jupyter both want the usual 8888

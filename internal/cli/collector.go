@@ -15,9 +15,10 @@ import (
 // configuration unless another is named. Another command runs the collector by
 // adding this one's flags to its own and calling its RunE.
 func newCollectorCommand(set otelcol.CollectorSettings) *cobra.Command {
-	root := otelcol.NewCommand(set)
+	var greeting welcome
+	root := otelcol.NewCommand(greeting.addTo(set))
 	root.Short = set.BuildInfo.Description
-	root.Args = cobra.NoArgs
+	root.Args = usage(cobra.NoArgs)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Flags().Lookup("config") == nil {
 			return nil
@@ -38,6 +39,7 @@ func newCollectorCommand(set otelcol.CollectorSettings) *cobra.Command {
 		if err := prepareHome(); err != nil {
 			return fmt.Errorf("prepare the home: %w", err)
 		}
+		greeting.out = cmd.OutOrStdout()
 		return run(cmd, args)
 	}
 	return root

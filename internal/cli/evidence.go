@@ -1,7 +1,5 @@
 package cli
 
-import (
-	"github.com/spf13/cobra"
-)
+import "github.com/spf13/cobra"
 
-func evidenceCommands() []*cobra.Command { return nil }
+func evidenceCommands() []*cobra.Command { return []*cobra.Command{verifyCommand()} }

@@ -12,6 +12,7 @@ import (
 // New returns the root command, which runs the collector.
 func New(set otelcol.CollectorSettings) *cobra.Command {
 	root := newCollectorCommand(set)
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return exitError{statusUsage, err} })
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -28,6 +29,23 @@ func New(set otelcol.CollectorSettings) *cobra.Command {
 		}
 	}
 	return root
+}
+
+// Exit statuses beside 0, and 1 for any other failure.
+const (
+	statusBroken    = 1 // evidence was checked, and is not as signed
+	statusUsage     = 2
+	statusUnchecked = 3 // evidence was not found, or could not be read
+)
+
+// usage gives a check of a command's arguments the exit status of a usage error.
+func usage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return exitError{statusUsage, err}
+		}
+		return nil
+	}
 }
 
 // exitError is an error that ends the process with a status of its own.

@@ -39,16 +39,7 @@ func Hooks(t testing.TB, capture string) [][]byte {
 // of the test, clears our other variables, and returns our home.
 func Scratch(t testing.TB) home.Dir {
 	t.Helper()
-	for _, pair := range os.Environ() {
-		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "OTELCOL_CLAUDE_") {
-			t.Setenv(name, "")
-		}
-	}
-	dir := t.TempDir()
-	t.Setenv("HOME", dir)
-	t.Setenv(home.EnvClaude, filepath.Join(dir, ".claude"))
-	t.Setenv(home.EnvHome, filepath.Join(dir, "home"))
-	return home.Dir(filepath.Join(dir, "home"))
+	return pointAt(t.TempDir(), t.Setenv)
 }
 
 // Program returns the path of the first of the programs that is on PATH, or calls Missing.
@@ -78,4 +69,26 @@ func Missing(t testing.TB, program string) {
 		require.NoError(t, f.Close())
 	}
 	t.Skipf("needs %s", program)
+}
+
+// ScratchProcess is Scratch for a TestMain, whose tests have no other way to it.
+func ScratchProcess() {
+	dir, err := os.MkdirTemp("", "scratch")
+	if err != nil {
+		panic(err)
+	}
+	pointAt(dir, func(name, value string) { _ = os.Setenv(name, value) })
+}
+
+func pointAt(dir string, setenv func(name, value string)) home.Dir {
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "OTELCOL_CLAUDE_") {
+			setenv(name, "")
+		}
+	}
+	ours := filepath.Join(dir, "home")
+	setenv("HOME", dir)
+	setenv(home.EnvClaude, filepath.Join(dir, ".claude"))
+	setenv(home.EnvHome, ours)
+	return home.Dir(ours)
 }

@@ -1,0 +1,33 @@
+package ledgerextension
+
+import (
+	"errors"
+
+	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/config/configopaque"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/handle"
+)
+
+// Config configures the extension.
+type Config struct {
+	// ServerConfig is the listener. Its authenticator guards every route but the probes.
+	ServerConfig confighttp.ServerConfig `mapstructure:",squash"`
+	// Home is the folder of the public key and the checkpoint. Empty means OTELCOL_CLAUDE_HOME.
+	Home string `mapstructure:"home"`
+	// DSN is a postgres:// URL or the path of a SQLite file. Empty means OTELCOL_CLAUDE_DSN,
+	// or else ledger.db in the home.
+	DSN configopaque.String `mapstructure:"dsn"`
+
+	_ struct{} // prevents unkeyed literals
+}
+
+// Validate implements confmap's Validator.
+func (c *Config) Validate() error {
+	if c.ServerConfig.NetAddr.Endpoint == "" {
+		return errors.New("endpoint must be set")
+	}
+	return c.location().Validate()
+}
+
+func (c *Config) location() handle.Location { return handle.Location{Home: c.Home, DSN: c.DSN} }

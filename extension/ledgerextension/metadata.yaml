@@ -1,0 +1,42 @@
+type: ledger
+display_name: Ledger Extension
+github_project: otelcol-claude/otelcol-claude
+
+status:
+  disable_codecov_badge: true
+  class: extension
+  stability:
+    beta: [extension]
+  distributions: []
+
+attributes:
+  verdict:
+    description: The outcome of a verification.
+    type: string
+    enum: [verified, chain_broken, run_not_found, run_ambiguous, unavailable]
+
+telemetry:
+  metrics:
+    ledger_entries:
+      enabled: true
+      stability: development
+      description: Entries under the latest signed head that this collector has proved.
+      unit: "{entry}"
+      gauge:
+        value_type: int
+        async: true
+    ledger_verifications:
+      enabled: true
+      stability: development
+      description: Verifications of a run or of the whole ledger.
+      unit: "{verification}"
+      attributes: [verdict]
+      sum:
+        value_type: int
+        monotonic: true
+
+tests:
+  config:
+    endpoint: localhost:0
+  goleak:
+    setup: "useScratchHome()"

@@ -1,0 +1,165 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// maxGroupBytes ends a group early, so that small requests do not wait behind all the large ones.
+const maxGroupBytes = 16 << 20
+
+// ErrClosed is the error of a Writer that has been closed.
+var ErrClosed = errors.New("the ledger is closed")
+
+// Event is something to record.
+type Event struct {
+	Run      string
+	Key      [32]byte  // the same for every delivery of the event, and for no other event of the run
+	Date     time.Time // when the sender says that it happened; zero if it does not
+	Encoding Encoding
+	Payload  []byte
+}
+
+// Outcome counts what became of the events of one Append.
+type Outcome struct {
+	Stored    int
+	Duplicate int // already in the ledger
+	Erased    int // dated before an erasure of their run, and so refused for good
+}
+
+type request struct {
+	events  []sealed
+	dates   []time.Time
+	size    int
+	outcome Outcome
+	done    chan error
+}
+
+// Append records events, in order and all or none, and returns once they are durable.
+// Any error is worth a retry: the events may or may not be stored, but never twice.
+func (w *Writer) Append(ctx context.Context, events []Event) (Outcome, error) {
+	r := &request{events: make([]sealed, len(events)), dates: make([]time.Time, len(events)), done: make(chan error, 1)}
+	for i, e := range events { // on the caller's goroutine, so that requests are hashed in parallel
+		r.events[i] = seal(Leaf{Kind: KindEvent, Encoding: e.Encoding, Run: RunHash(e.Run), Detail: e.Key}, e.Run, e.Payload)
+		r.dates[i] = e.Date
+		r.size += len(e.Payload)
+	}
+	select {
+	case w.requests <- r:
+	case <-w.closing:
+		return Outcome{}, ErrClosed
+	case <-ctx.Done():
+		return Outcome{}, fmt.Errorf("wait for the ledger: %w", ctx.Err())
+	}
+	select {
+	case err := <-r.done:
+		if err != nil {
+			return Outcome{}, err
+		}
+		return r.outcome, nil
+	case <-ctx.Done():
+		return Outcome{}, fmt.Errorf("wait for the commit: %w", ctx.Err())
+	}
+}
+
+// sequence commits requests in groups until the writer closes. There is no timer: a
+// group is whatever arrived during the previous commit, so a lone request waits for nothing.
+func (w *Writer) sequence(ctx context.Context) {
+	for {
+		select {
+		case <-w.closing:
+			return
+		case first := <-w.requests:
+			group := w.gather(first)
+			err := w.commit(ctx, func(b *batch) error { return w.appendGroup(b, group) })
+			for _, r := range group {
+				r.done <- err
+			}
+		}
+	}
+}
+
+func (w *Writer) gather(first *request) []*request {
+	group := []*request{first}
+	for size := first.size; size < maxGroupBytes; {
+		select {
+		case r := <-w.requests:
+			group, size = append(group, r), size+r.size
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+// eventID identifies an event in the ledger.
+type eventID struct{ run, key [32]byte }
+
+func (w *Writer) appendGroup(b *batch, group []*request) error {
+	stored, err := w.alreadyStored(b, group)
+	if err != nil {
+		return err
+	}
+	for _, r := range group {
+		for i, e := range r.events {
+			switch id := (eventID{e.leaf.Run, e.leaf.Detail}); {
+			case stored[id]:
+				r.outcome.Duplicate++
+			case b.state.run(e.leaf.Run).refuses(cmp.Or(r.dates[i], b.now)):
+				r.outcome.Erased++
+			default:
+				b.add(e)
+				stored[id] = true
+				r.outcome.Stored++
+			}
+		}
+	}
+	return nil
+}
+
+// alreadyStored finds the group's events in the ledger. A hint only says where to look:
+// an event is a duplicate if a leaf proved against the signed head has its key, or a
+// planted row could keep events off the record.
+func (w *Writer) alreadyStored(b *batch, group []*request) (map[eventID]bool, error) {
+	var wanted []Hint
+	for _, r := range group {
+		for _, e := range r.events {
+			if b.state.run(e.leaf.Run).Length > 0 {
+				wanted = append(wanted, hintFor(0, e.leaf))
+			}
+		}
+	}
+	stored := make(map[eventID]bool, len(wanted))
+	if wanted == nil {
+		return stored, nil
+	}
+	hits, err := b.view.db.Matches(b.ctx, wanted)
+	if err != nil {
+		return nil, fmt.Errorf("look for duplicates: %w", err)
+	}
+	slices.SortFunc(hits, func(a, b Hint) int { return cmp.Compare(a.Index, b.Index) })
+	var planted findings
+	for _, hit := range hits {
+		leaf, proved, err := b.view.leaf(b.ctx, hit.Index)
+		switch inTree := 0 <= hit.Index && hit.Index < b.view.tree.Size; {
+		case err != nil:
+			return nil, err
+		case inTree && !proved:
+			return nil, b.view.tileDamage(hit.Index / tileWidth)
+		case inTree && leaf.Kind == KindEvent && hintFor(hit.Index, leaf) == hit:
+			stored[eventID{leaf.Run, leaf.Detail}] = true
+		default:
+			// The signed ledger is intact, so the event is stored and the alarm raised.
+			planted.add(entryFinding(FalseDuplicate, hit.Index, "the index lists it under a duplicate key that it does not have").in(hit.Run))
+		}
+	}
+	planted.name(b.ctx, b.view.db)
+	for _, f := range planted {
+		w.set.OnFinding(f)
+	}
+	return stored, nil
+}

@@ -1,0 +1,69 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+)
+
+// contentAudit checks each entry's content against its leaf during an audit.
+type contentAudit struct {
+	found findings
+	// Whether absent content was erased is told by later entries. Until then it is kept as
+	// ranges of positions, so that an erased run takes one range and not one for each entry.
+	absent map[Hash][]Extent
+}
+
+func (c *contentAudit) visit(row Row, leaf Leaf) {
+	switch {
+	case row.Payload != nil:
+		if !leaf.Holds(row.Salt, row.Payload) {
+			c.found.add(contentChanged(row.Index, leaf))
+		}
+	case leaf.Kind != KindEvent: // only events can be erased
+		c.found.add(contentMissing(row.Index, leaf))
+	default:
+		ranges := c.absent[leaf.Run]
+		if n := len(ranges); n > 0 && ranges[n-1].To == leaf.Position {
+			ranges[n-1].To++
+		} else {
+			c.absent[leaf.Run] = append(ranges, Extent{From: leaf.Position, To: leaf.Position + 1})
+		}
+	}
+}
+
+// finish returns the findings, given the proved state at the end of the audit.
+func (c *contentAudit) finish(ctx context.Context, db Snapshot, s *state) ([]Finding, error) {
+	for h, ranges := range c.absent {
+		if run := s.run(h); !slices.ContainsFunc(ranges, func(r Extent) bool { return !run.erasesAll(r) }) {
+			delete(c.absent, h)
+		}
+	}
+	if len(c.absent) > 0 { // only a damaged ledger is read twice
+		err := db.Scan(ctx, 0, s.Tree.Size, false, func(row Row) error {
+			leaf, err := ParseLeaf(row.Leaf)
+			if err == nil && covered(c.absent[leaf.Run], leaf.Position) && !s.run(leaf.Run).IsErased(leaf.Position) {
+				c.found.add(contentMissing(row.Index, leaf))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("read entries: %w", err)
+		}
+	}
+	slices.SortFunc(c.found, func(a, b Finding) int { return cmp.Compare(*a.Entry, *b.Entry) })
+	c.found.name(ctx, db)
+	return c.found, nil
+}
+
+func (r Run) erasesAll(positions Extent) bool {
+	for p := positions.From; p < positions.To; {
+		i := slices.IndexFunc(r.Erased, func(e Extent) bool { return e.Covers(p) })
+		if i < 0 {
+			return false
+		}
+		p = r.Erased[i].To
+	}
+	return true
+}

@@ -1,0 +1,135 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Problem is the kind of a finding.
+type Problem string
+
+// The problems. docs/api.md describes each.
+const (
+	HeadMissing    Problem = "head_missing"
+	BadSignature   Problem = "bad_signature"
+	BadCheckpoint  Problem = "bad_checkpoint"
+	RolledBack     Problem = "rolled_back"
+	Forked         Problem = "forked"
+	RootMismatch   Problem = "root_mismatch"
+	EntryMissing   Problem = "entry_missing"
+	EntryChanged   Problem = "entry_changed"
+	EntryMoved     Problem = "entry_moved"
+	EntryUnsigned  Problem = "entry_unsigned"
+	EntryInvalid   Problem = "entry_invalid"
+	ContentMissing Problem = "content_missing"
+	ContentChanged Problem = "content_changed"
+	FalseDuplicate Problem = "false_duplicate"
+)
+
+// maxFindings bounds a verdict. The findings that it has are the earliest.
+const maxFindings = 100
+
+// Finding is one thing that is wrong with a ledger.
+type Finding struct {
+	Kind Problem `json:"kind"`
+	// Entry is the index of the first of Count adjacent entries, or nil if the finding
+	// is about the ledger as a whole.
+	Entry *int64 `json:"entry"`
+	Count int64  `json:"count,omitempty"`
+	// RunID is the entries' run, as far as a damaged database still tells.
+	RunID   string `json:"run_id,omitempty"`
+	Message string `json:"message"`
+
+	run *Tag // until RunID is looked up
+}
+
+func ledgerFinding(kind Problem, format string, args ...any) Finding {
+	return Finding{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+func entryFinding(kind Problem, index int64, message string) Finding {
+	return Finding{Kind: kind, Entry: &index, Count: 1, Message: message}
+}
+
+func (f Finding) in(run Tag) Finding {
+	f.run = &run
+	return f
+}
+
+func contentMissing(index int64, leaf Leaf) Finding {
+	return entryFinding(ContentMissing, index, "the content is gone, and no erase entry covers it").in(tagOf(leaf.Run))
+}
+
+func contentChanged(index int64, leaf Leaf) Finding {
+	return entryFinding(ContentChanged, index, "the content is not what was signed").in(tagOf(leaf.Run))
+}
+
+func (f Finding) String() string {
+	if f.Entry == nil {
+		return f.Message
+	}
+	where := fmt.Sprintf("entry %d", *f.Entry)
+	if f.Count > 1 {
+		where = fmt.Sprintf("entries %d to %d", *f.Entry, *f.Entry+f.Count-1)
+	}
+	if f.RunID != "" {
+		where += fmt.Sprintf(" of run %+q", f.RunID) // quoted: a sender chose it
+	}
+	return where + ": " + f.Message
+}
+
+// findings collects up to maxFindings, and joins those about adjacent entries.
+type findings []Finding
+
+func (fs *findings) add(f Finding) {
+	if n := len(*fs); n > 0 && f.Entry != nil {
+		last := &(*fs)[n-1]
+		sameRun := last.run == f.run || last.run != nil && f.run != nil && *last.run == *f.run
+		if last.Entry != nil && *last.Entry+last.Count == *f.Entry && last.Message == f.Message && sameRun {
+			last.Count += f.Count
+			return
+		}
+	}
+	if len(*fs) < maxFindings {
+		*fs = append(*fs, f)
+	}
+}
+
+// name fills in run ids. A finding stands without one, so a failed lookup is no error.
+func (fs findings) name(ctx context.Context, db Snapshot) {
+	for i, f := range fs {
+		if f.run == nil {
+			continue
+		}
+		ids, _ := db.RunIDs(ctx, *f.run)
+		for _, id := range ids {
+			if tagOf(RunHash(id)) == *f.run {
+				fs[i].RunID = id
+			}
+		}
+		fs[i].run = nil
+	}
+}
+
+// Damage is the error of an operation that found the ledger tampered with, as opposed
+// to one that could not read it.
+type Damage []Finding
+
+func (d Damage) Error() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "the ledger is damaged: %s", d[0])
+	if len(d) > 1 {
+		fmt.Fprintf(&b, " (and %d more findings)", len(d)-1)
+	}
+	return b.String()
+}
+
+// ignoreDamage returns err unless it is a Damage.
+func ignoreDamage(err error) error {
+	if _, ok := errors.AsType[Damage](err); ok {
+		return nil
+	}
+	return err
+}

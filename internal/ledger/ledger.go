@@ -1,0 +1,206 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+)
+
+// Settings says where a ledger's parts are.
+type Settings struct {
+	Store Store
+	Home  home.Dir
+	// PublicKeyFile holds the ledger's first public key; ledger.pub in the home if empty.
+	PublicKeyFile string
+	// CheckpointFiles must each be extended by the head, as the home's own must.
+	CheckpointFiles []string
+	// Resume lets the handle start from the snapshot in the home, without a pass over all leaves.
+	Resume bool
+	// Progress, if set, is told how far each pass over the entries has come.
+	Progress func(done, total int64)
+	// Now is the collector's clock; time.Now if nil.
+	Now func() time.Time
+}
+
+// Ledger is a handle on one ledger, and safe for concurrent use. It needs only the
+// public key until a Writer is started on it.
+type Ledger struct {
+	set Settings
+
+	// turn is held while state is brought up to the stored head or past it, and so for
+	// the length of a commit. It is a channel so that waiting can be given up.
+	turn chan struct{}
+
+	mu      sync.Mutex // writes to state need both turn and mu, reads either
+	state   state
+	views   map[*View]struct{}
+	changed chan struct{}
+	damage  Damage // to the head, the tree or a chain: while there is any, nothing is signed
+	outage  error  // the last failure to reach the database, until the next success
+}
+
+// New returns a handle. It does no I/O.
+func New(set Settings) *Ledger {
+	if set.PublicKeyFile == "" {
+		set.PublicKeyFile = set.Home.Path(home.PublicKey)
+	}
+	if set.Now == nil {
+		set.Now = time.Now
+	}
+	return &Ledger{set: set, turn: make(chan struct{}, 1), views: map[*View]struct{}{}, changed: make(chan struct{})}
+}
+
+// Home returns the folder of the ledger's keys and checkpoint.
+func (l *Ledger) Home() home.Dir { return l.set.Home }
+
+// Head returns the latest checkpoint that this handle has proved, without I/O, and a
+// channel that is closed when there is a later one. Before the first, Signed is nil.
+// Another process's commits are noticed only by the next View or commit.
+func (l *Ledger) Head() (Checkpoint, <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.Head, l.changed
+}
+
+// Health returns, without I/O, a Damage if the ledger is known to be unfit to build on,
+// another error if the database was last out of reach, and otherwise nil.
+func (l *Ledger) Health() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.damage != nil {
+		return l.damage
+	}
+	return l.outage
+}
+
+// observe records the outcome of an attempt on the database, and returns it.
+func (l *Ledger) observe(err error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if damage, ok := errors.AsType[Damage](err); ok {
+		l.damage, l.outage = damage, nil
+	} else if !errors.Is(err, context.Canceled) {
+		l.outage = err
+	}
+	return err
+}
+
+func (l *Ledger) knownDamage() Damage {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.damage
+}
+
+func (l *Ledger) takeTurn(ctx context.Context) (release func(), err error) {
+	select {
+	case l.turn <- struct{}{}:
+		return func() { <-l.turn }, nil
+	case <-ctx.Done():
+		return nil, fmt.Errorf("wait for the ledger: %w", ctx.Err())
+	}
+}
+
+// catchUp makes the state that of the stored head, or returns a Damage if the head is
+// not a signed extension of it. The caller holds the turn. t matters only while nothing
+// has been proved yet.
+func (l *Ledger) catchUp(ctx context.Context, db Snapshot, t trust) error {
+	a := audit{db: db, state: l.state.draft(), progress: l.set.Progress}
+	if l.state.proved() {
+		head, err := db.Head(ctx)
+		if err != nil {
+			return fmt.Errorf("read the head: %w", err)
+		}
+		first, end, err := db.Bounds(ctx)
+		if err != nil {
+			return fmt.Errorf("read the range of entries: %w", err)
+		}
+		if first != 0 || end != l.state.Tree.Size && bytes.Equal(head, l.state.Head.Signed) {
+			// Rows came or went under an unchanged head. Only a pass from the start sees which.
+			a.state, a.anchors = &state{Keys: l.state.Keys[:1], Runs: map[Hash]Run{}}, []anchor{{Checkpoint: l.state.Head, name: lastSeen}}
+		} else if bytes.Equal(head, l.state.Head.Signed) {
+			return nil
+		}
+	} else {
+		if snapshot, ok := l.readSnapshot(t); ok {
+			a.state = snapshot
+		} else {
+			a.state.Keys = t.keys
+		}
+		a.anchors = t.anchors
+	}
+	found, err := a.run(ctx)
+	if err != nil {
+		return err
+	}
+	if found != nil {
+		return Damage(found)
+	}
+	l.merge(a.state)
+	return nil
+}
+
+// merge makes a proved draft the state. The caller holds the turn.
+func (l *Ledger) merge(draft *state) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for v := range l.views {
+		for h := range draft.Runs {
+			if _, kept := v.earlier[h]; !kept {
+				v.earlier[h] = l.state.Runs[h]
+			}
+		}
+	}
+	runs := l.state.Runs
+	if len(runs) == 0 {
+		runs = draft.Runs
+	} else {
+		maps.Copy(runs, draft.Runs)
+	}
+	l.state = state{Head: draft.Head, Keys: draft.Keys, Tree: draft.Tree, Runs: runs}
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+// auditAll checks every leaf afresh, and every content too if asked, against the
+// files and against the last head that this handle saw. What it finds about the
+// leaves decides whether the ledger may be built on.
+func (l *Ledger) auditAll(ctx context.Context, withContent bool) (trust, *state, []Finding, error) {
+	t, err := l.readTrust()
+	if err != nil {
+		return t, nil, nil, err
+	}
+	a := audit{
+		state:    &state{Keys: t.keys, Tree: tree{Lean: true}, Runs: map[Hash]Run{}},
+		anchors:  t.anchors,
+		progress: l.set.Progress,
+	}
+	if seen, _ := l.Head(); seen.Signed != nil {
+		a.anchors = append(slices.Clip(a.anchors), anchor{Checkpoint: seen, name: lastSeen})
+	}
+	if withContent {
+		a.content = &contentAudit{absent: map[Hash][]Extent{}}
+	}
+	if a.db, err = l.set.Store.Snapshot(ctx); err != nil {
+		return t, nil, nil, l.observe(err)
+	}
+	defer a.db.Close()
+	found, err := a.run(ctx)
+	if l.observe(err) != nil {
+		return t, nil, nil, err
+	}
+	l.mu.Lock()
+	l.damage = found
+	l.mu.Unlock()
+	// Content is judged by its leaf, which means nothing unless the leaves are proved.
+	if withContent && found == nil {
+		found, err = a.content.finish(ctx, a.db, a.state)
+	}
+	return t, a.state, found, err
+}

@@ -1,0 +1,178 @@
+package ledger
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/atomicfile"
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+)
+
+// nextKeyFile holds a new private key from before its key entry is committed until
+// it replaces the old one.
+const nextKeyFile = "ledger.key.next"
+
+// ErrKey says that the private key is lost, or is not this ledger's. A person must act.
+var ErrKey = errors.New("cannot sign")
+
+// signer is a private key with its public key.
+type signer struct {
+	note.Signer
+	public string
+}
+
+func readSigner(path string) (*signer, error) {
+	text, err := home.ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	s, err := note.NewSigner(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s is not a private key", ErrKey, path)
+	}
+	// NewSigner has checked the form: PRIVATE+KEY+name+hash+base64(algorithm ‖ seed).
+	seed, _ := base64.StdEncoding.DecodeString(strings.SplitN(text, "+", 5)[4])
+	public, err := note.NewEd25519VerifierKey(s.Name(), ed25519.NewKeyFromSeed(seed[1:]).Public().(ed25519.PublicKey))
+	return &signer{s, public}, err
+}
+
+// createSigner generates a key into a file that must not exist.
+func createSigner(path, origin string) (*signer, error) {
+	private, _, err := note.GenerateKey(rand.Reader, origin)
+	if err == nil {
+		err = atomicfile.Create(path, []byte(private+"\n"), 0o600)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make a key: %w", err)
+	}
+	return readSigner(path)
+}
+
+// begun reports whether the home has seen a signed head.
+func (l *Ledger) begun() bool {
+	return exists(l.set.PublicKeyFile) || exists(l.set.Home.Path(home.Checkpoint))
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (l *Ledger) keyLost() error {
+	return fmt.Errorf("%w: the ledger exists, but its key %s does not; restore the key from a backup",
+		ErrKey, l.set.Home.Path(home.PrivateKey))
+}
+
+// establish makes a new ledger if nothing shows that there ever was one, and gives the
+// home its public key. The order is key, head, public key: after a crash at any step the
+// next start goes on from there, and once the public key exists a missing head is damage.
+func (l *Ledger) establish(ctx context.Context) error {
+	keyPath := l.set.Home.Path(home.PrivateKey)
+	key, err := readSigner(keyPath)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && l.begun():
+		return l.keyLost()
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("read the key: %w", err)
+	}
+
+	tx, err := l.set.Store.Begin(ctx) // which also migrates the schema
+	if err != nil {
+		return err
+	}
+	defer tx.Close()
+	if exists(l.set.PublicKeyFile) {
+		return nil
+	}
+	head, err := tx.Head(ctx)
+	if err != nil {
+		return fmt.Errorf("read the head: %w", err)
+	}
+	_, end, err := tx.Bounds(ctx)
+	if err != nil {
+		return fmt.Errorf("read the range of entries: %w", err)
+	}
+	switch fresh := head == nil && end == 0 && !l.begun(); {
+	case fresh:
+		if key == nil {
+			if key, err = createSigner(keyPath, "otelcol-claude/"+strings.ToLower(rand.Text())); err != nil {
+				return err
+			}
+		}
+		first, err := signCheckpoint(&tree{}, key)
+		if err != nil {
+			return err
+		}
+		if err = tx.Commit(ctx, &Change{Head: first.Signed, First: true}); err != nil {
+			return fmt.Errorf("commit the first head: %w", err)
+		}
+	case key == nil:
+		return l.keyLost()
+	case head != nil && !signedBy(head, key.public):
+		return fmt.Errorf("%w: %s did not sign the head of this database", ErrKey, keyPath)
+	}
+	return atomicfile.Write(l.set.PublicKeyFile, []byte(key.public+"\n"), 0o644)
+}
+
+// currentSigner returns the private key that must sign the next head. The caller holds the turn.
+func (w *Writer) currentSigner() (*signer, error) {
+	want := w.ledger.state.Keys.Current()
+	if w.signer != nil && w.signer.public == want {
+		return w.signer, nil
+	}
+	path, next := w.ledger.set.Home.Path(home.PrivateKey), w.ledger.set.Home.Path(nextKeyFile)
+	if key, err := readSigner(next); err == nil && key.public == want {
+		if err := os.Rename(next, path); err != nil {
+			return nil, fmt.Errorf("put the new key in place: %w", err)
+		}
+	}
+	key, err := readSigner(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the key: %w", err)
+	}
+	if key.public != want {
+		return nil, fmt.Errorf("%w: %s is not the private half of %s", ErrKey, path, want)
+	}
+	w.signer = key
+	return key, nil
+}
+
+// Rotate hands signing over to a new key, in a key entry that both keys sign, and returns
+// the new public key. ledger.pub stays the first key, from which verifiers follow.
+func (w *Writer) Rotate(ctx context.Context) (public string, err error) {
+	err = w.commit(ctx, func(b *batch) error {
+		// Had an earlier attempt's key been committed, currentSigner would have put it in place.
+		path := w.ledger.set.Home.Path(nextKeyFile)
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+		next, err := createSigner(path, b.state.Keys.Origin())
+		if err != nil {
+			return err
+		}
+		index := b.state.Tree.Size
+		payload, err := note.Sign(&note.Note{Text: handover(b.state.Keys.Origin(), index, next.public)}, b.signer, next)
+		if err != nil {
+			return fmt.Errorf("sign the handover: %w", err)
+		}
+		if b.state.Keys, err = b.state.Keys.Follow(index, payload); err != nil {
+			return err
+		}
+		b.add(seal(Leaf{Kind: KindKey, Encoding: EncodingNote}, "", payload))
+		b.signer, public = next, next.public
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return public, w.commit(ctx, func(*batch) error { return nil }) // which retires the old key's file
+}

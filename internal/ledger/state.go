@@ -1,0 +1,103 @@
+package ledger
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+)
+
+// Run is the head of one run's chain. Only a pass over every leaf can show that a run
+// lacks its tail, or is gone altogether, so heads are derived from leaves and never stored
+// in the database.
+type Run struct {
+	Length int64
+	Events int64 // entries of KindEvent
+	Last   Hash  // leaf hash of the last entry
+	Erased []Extent
+	Erases []int64 // positions of the erase entries, one for each of Erased
+}
+
+// IsErased reports whether an erase entry covers the event at a position.
+func (r Run) IsErased(position int64) bool { return covered(r.Erased, position) }
+
+func covered(extents []Extent, position int64) bool {
+	return slices.ContainsFunc(extents, func(e Extent) bool { return e.Covers(position) })
+}
+
+// ErasedEvents counts the events that erase entries cover.
+func (r Run) ErasedEvents() (n int64) {
+	var end int64
+	byStart := func(a, b Extent) int { return cmp.Compare(a.From, b.From) }
+	for _, e := range slices.SortedFunc(slices.Values(r.Erased), byStart) {
+		n += max(0, e.To-max(e.From, end))
+		end = max(end, e.To)
+	}
+	for _, position := range r.Erases {
+		if r.IsErased(position) {
+			n--
+		}
+	}
+	return n
+}
+
+// refuses reports whether an erasure bars events with this date.
+func (r Run) refuses(date time.Time) bool {
+	return slices.ContainsFunc(r.Erased, func(e Extent) bool { return e.Barrier != 0 && date.Before(time.Unix(0, e.Barrier)) })
+}
+
+// Extend returns the head after one more leaf, and an error if the leaf does not
+// continue the chain.
+func (r Run) Extend(leaf Leaf, hash Hash) (Run, error) {
+	var err error
+	if leaf.Position != r.Length || leaf.Previous != r.Last {
+		err = errors.New("does not follow the run's previous entry")
+	}
+	switch leaf.Kind {
+	case KindEvent:
+		r.Events++
+	case KindErase:
+		extent := leaf.Extent()
+		if extent.From < 0 || extent.To > leaf.Position {
+			err = errors.New("erases entries that do not come before it")
+		}
+		r.Erased = append(slices.Clip(r.Erased), extent)
+		r.Erases = append(slices.Clip(r.Erases), leaf.Position)
+	}
+	r.Length, r.Last = leaf.Position+1, hash
+	return r, err
+}
+
+// state is what has been proved against a signed head. The zero state has proved
+// nothing. The fields are exported for encoding/gob.
+type state struct {
+	Head Checkpoint
+	Keys Keys
+	Tree tree
+	Runs map[Hash]Run
+
+	// A draft holds only the runs that changed since its base.
+	base *state
+}
+
+// draft returns a state to extend, which leaves s as it is until it is merged.
+func (s *state) draft() *state {
+	return &state{Head: s.Head, Keys: s.Keys, Tree: s.Tree, Runs: map[Hash]Run{}, base: s}
+}
+
+func (s *state) proved() bool { return s.Head.Signed != nil }
+
+func (s *state) run(h Hash) Run {
+	run, ok := s.Runs[h]
+	if !ok && s.base != nil {
+		return s.base.Runs[h]
+	}
+	return run
+}
+
+// add appends a leaf to the tree and to its run.
+func (s *state) add(leaf Leaf, hash Hash) (err error) {
+	s.Tree.add(hash)
+	s.Runs[leaf.Run], err = s.run(leaf.Run).Extend(leaf, hash)
+	return err
+}

@@ -1,0 +1,94 @@
+package ledger
+
+import (
+	"context"
+	"encoding/binary"
+)
+
+// Store is a ledger's database. It is safe for concurrent use; a Snapshot or Tx is not,
+// and allows no call from inside one of its own callbacks. Nothing that it returns is
+// believed without proof.
+type Store interface {
+	// Snapshot opens a read-only transaction. Every read sees the database as it was
+	// at the first, and none is served from a cache that outlived an earlier Snapshot.
+	Snapshot(ctx context.Context) (Snapshot, error)
+	// Begin opens a transaction for writing, after bringing the schema up to date.
+	// Until it ends no other writer, in any process, replaces the head.
+	Begin(ctx context.Context) (Tx, error)
+}
+
+// Snapshot reads a Store. Slices passed to a callback are valid only during the call.
+type Snapshot interface {
+	// Head returns the signed checkpoint, or nil if there is none.
+	Head(ctx context.Context) ([]byte, error)
+	// Bounds returns the lowest index of any entry or content, and one more than the
+	// highest; 0 and 0 if there are none.
+	Bounds(ctx context.Context) (first, end int64, err error)
+	// Scan visits, in order, the entries with from <= index < to.
+	Scan(ctx context.Context, from, to int64, withContent bool, visit func(Row) error) error
+	// Fetch visits, in order, the entries with these indexes, with their content.
+	Fetch(ctx context.Context, indexes []int64, visit func(Row) error) error
+
+	// The rest reads hints. They speed things up and sharpen findings, and may be wrong
+	// or missing without changing a verdict.
+
+	// Indexes returns the indexes of a run's entries, in any order.
+	Indexes(ctx context.Context, run Tag) ([]int64, error)
+	// Matches returns the stored hints with the run and key of any wanted one.
+	Matches(ctx context.Context, wanted []Hint) ([]Hint, error)
+	// Owners returns the run of each of these entries. It may scan every hint.
+	Owners(ctx context.Context, indexes []int64) (map[int64]Tag, error)
+	// RunIDs returns the ids of the runs with a tag.
+	RunIDs(ctx context.Context, run Tag) ([]string, error)
+	// RunIDsByPrefix returns, in order, up to limit run ids that start with prefix.
+	RunIDsByPrefix(ctx context.Context, prefix string, limit int) ([]string, error)
+	// LeafHashes returns the concatenated leaf hashes of some commits, the first of
+	// which starts at index from; nothing if none does.
+	LeafHashes(ctx context.Context, from int64) ([]byte, error)
+
+	// Close ends the transaction and drops what it has not committed.
+	Close()
+}
+
+// Tx writes to a Store.
+type Tx interface {
+	Snapshot
+	// Commit applies all of the change or none, and returns nil only once it is durable.
+	// After an error either may be the case.
+	Commit(ctx context.Context, c *Change) error
+}
+
+// Row is one stored entry. Salt and Payload are nil where there is no content.
+type Row struct {
+	Index               int64
+	Leaf, Salt, Payload []byte
+}
+
+// Tag is the first eight bytes of a hash: enough to look a thing up, not to identify it.
+type Tag int64
+
+func tagOf(h [32]byte) Tag { return Tag(binary.BigEndian.Uint64(h[:])) }
+
+// Hint says where the entry with a run and a duplicate key may be found.
+type Hint struct {
+	Run, Key Tag
+	Index    int64
+}
+
+// RunName gives a run's id for its tag.
+type RunName struct {
+	Run Tag
+	ID  string
+}
+
+// Change is one commit.
+type Change struct {
+	Head       []byte // replaces the head, unless nil
+	First      bool   // there must be no head yet
+	Rows       []Row  // new entries, with consecutive indexes
+	LeafHashes []byte // of Rows, concatenated
+	Hints      []Hint
+	DropHints  bool      // delete all earlier hints first
+	Names      []RunName // those already known are ignored
+	Erase      []int64   // indexes whose content is deleted
+}

@@ -1,0 +1,109 @@
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Failure is why a verdict is not "verified". Its zero value is JSON's null.
+type Failure string
+
+// The failures.
+const (
+	ChainBroken  Failure = "chain_broken"  // there are findings
+	RunNotFound  Failure = "run_not_found" // an intact ledger has no such run
+	RunAmbiguous Failure = "run_ambiguous" // several runs start with the prefix
+	Unavailable  Failure = "unavailable"   // nothing could be checked
+)
+
+// MarshalJSON implements json.Marshaler.
+func (f Failure) MarshalJSON() ([]byte, error) {
+	if f == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(f))
+}
+
+// Verdict is the outcome of verifying a run, or the whole ledger.
+type Verdict struct {
+	RunID      *string   `json:"run_id"` // nil for the whole ledger
+	Verified   bool      `json:"verified"`
+	SpanCount  int64     `json:"span_count"` // event entries, erased ones included
+	Error      Failure   `json:"error"`
+	EntryCount int64     `json:"entry_count"`
+	Erased     int64     `json:"erased_count"` // events whose content is erased on the record
+	Message    string    `json:"message"`
+	Findings   []Finding `json:"findings"`
+	Anchor     Basis     `json:"anchor"`
+}
+
+// Basis is what a verdict rests on.
+type Basis struct {
+	Kind   BasisKind `json:"kind"`
+	Origin string    `json:"origin,omitempty"`
+	Key    string    `json:"key,omitempty"` // the trusted public key
+	// Signed is the size of the head. Anchored is how many of those entries a checkpoint
+	// outside the database covers: later ones could be cut off unnoticed.
+	Signed   int64  `json:"signed"`
+	Anchored int64  `json:"anchored"`
+	Summary  string `json:"summary"`
+}
+
+// BasisKind names the strongest thing that a verdict rests on.
+type BasisKind string
+
+// The kinds of basis, from the weakest.
+const (
+	BasisNone              BasisKind = "none" // the verdict is not "verified"
+	BasisSignature         BasisKind = "signature"
+	BasisLocalCheckpoint   BasisKind = "local_checkpoint"
+	BasisOutsideCheckpoint BasisKind = "outside_checkpoint"
+)
+
+func (t trust) basis(head Checkpoint) Basis {
+	b := Basis{Kind: BasisSignature, Origin: head.Origin, Key: t.keys[0], Signed: head.Size}
+	var local, outside int64
+	for _, a := range t.anchors {
+		if a.outside {
+			b.Kind, outside = BasisOutsideCheckpoint, max(outside, a.Size)
+		} else if local = a.Size; b.Kind == BasisSignature {
+			b.Kind = BasisLocalCheckpoint
+		}
+	}
+	switch b.Kind {
+	case BasisOutsideCheckpoint:
+		b.Anchored = outside
+		b.Summary = fmt.Sprintf("All %d entries are signed, and the first %d match a checkpoint kept elsewhere.", head.Size, outside)
+	case BasisLocalCheckpoint:
+		b.Anchored = local
+		b.Summary = fmt.Sprintf("All %d entries are signed, and the first %d match the checkpoint in the home. "+
+			"Whoever can write to the home could have rewritten them.", head.Size, local)
+	default:
+		b.Summary = fmt.Sprintf("All %d entries are signed. There is no checkpoint outside the database, "+
+			"so a return to an earlier signed state would not show.", head.Size)
+	}
+	return b
+}
+
+func (v *Verdict) count(run Run) {
+	v.SpanCount += run.Events
+	v.EntryCount += run.Length
+	v.Erased += run.ErasedEvents()
+}
+
+func (v Verdict) pass(basis Basis) Verdict {
+	v.Verified, v.Message, v.Findings, v.Anchor = true, "verified", []Finding{}, basis
+	return v
+}
+
+func (v Verdict) fail(failure Failure, cause error) Verdict {
+	v.Error, v.Message, v.Findings = failure, cause.Error(), []Finding{}
+	v.Anchor = Basis{Kind: BasisNone, Summary: "Nothing is vouched for."}
+	return v
+}
+
+func (v Verdict) broken(found []Finding) Verdict {
+	v = v.fail(ChainBroken, Damage(found))
+	v.Findings = found
+	return v
+}

@@ -1,0 +1,117 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+)
+
+// Verify checks every stored byte of the ledger afresh.
+func (l *Ledger) Verify(ctx context.Context) Verdict {
+	var verdict Verdict
+	t, s, found, err := l.auditAll(ctx, true)
+	if err != nil {
+		return verdict.fail(Unavailable, err)
+	}
+	for _, run := range s.Runs {
+		verdict.count(run)
+	}
+	if found != nil {
+		return verdict.broken(found)
+	}
+	return verdict.pass(t.basis(s.Head))
+}
+
+// VerifyRun checks the run with an id, or a unique prefix of one: that its stored entries
+// are the signed ones, and all of them. For an intact run of a handle that has caught up,
+// it takes time linear in the run, whatever the size of the ledger.
+func (l *Ledger) VerifyRun(ctx context.Context, prefix string) Verdict {
+	verdict, sure := l.verifyRun(ctx, prefix)
+	if sure {
+		return verdict
+	}
+	// Something is amiss, or the run is not there. A pass over all leaves says what, and
+	// "not found" is an answer only from an intact ledger.
+	_, s, found, err := l.auditAll(ctx, false)
+	if err != nil {
+		return verdict.fail(Unavailable, err)
+	}
+	if found != nil {
+		verdict = Verdict{RunID: verdict.RunID}
+		verdict.count(s.Runs[RunHash(*verdict.RunID)])
+		return verdict.broken(found)
+	}
+	if verdict.Error != RunNotFound { // the damage has been repaired since it was seen
+		verdict, _ = l.verifyRun(ctx, prefix)
+	}
+	return verdict
+}
+
+var errUnsettled = errors.New("the ledger or its key changed while it was being checked: try again")
+
+// verifyRun reports whether its verdict stands without a look at the rest of the ledger.
+func (l *Ledger) verifyRun(ctx context.Context, prefix string) (_ Verdict, sure bool) {
+	verdict := Verdict{RunID: &prefix}
+	v, err := l.View(ctx)
+	if err != nil {
+		return verdict.fail(Unavailable, err), true
+	}
+	defer v.Close()
+	id, err := v.Resolve(ctx, prefix)
+	_, ambiguous := errors.AsType[Ambiguous](err)
+	switch {
+	case err == nil:
+		verdict.RunID = &id
+	case v.Damage != nil:
+	case errors.Is(err, ErrRunNotFound):
+		return verdict.fail(RunNotFound, err), false
+	case ambiguous:
+		return verdict.fail(RunAmbiguous, err), true
+	default:
+		return verdict.fail(Unavailable, err), true
+	}
+	if v.Damage != nil {
+		return verdict.broken(v.Damage), false
+	}
+
+	run := RunHash(id)
+	verdict.count(v.Run(run))
+	found, whole, err := v.checkRun(ctx, run)
+	switch {
+	case err != nil:
+		return verdict.fail(Unavailable, err), true
+	case !whole:
+		return verdict.fail(Unavailable, errUnsettled), false
+	case found != nil:
+		for i := range found {
+			found[i].RunID, found[i].run = id, nil
+		}
+		return verdict.broken(found), true
+	}
+	return verdict.pass(v.trust.basis(v.Head)), true
+}
+
+// checkRun reports whether all of a run's leaves are proved and anchored, and returns
+// the findings about its content.
+func (v *View) checkRun(ctx context.Context, run Hash) (found findings, whole bool, err error) {
+	if ok, err := v.anchored(ctx); !ok {
+		return nil, false, err
+	}
+	indexes, err := v.Indexes(ctx, run)
+	if err != nil {
+		return nil, false, err
+	}
+	var proved int64
+	err = v.Entries(ctx, indexes, func(e Entry) error {
+		switch e.Status {
+		case StatusUnproved:
+			return nil
+		case StatusContentMissing:
+			found.add(contentMissing(e.Index, e.Leaf))
+		case StatusContentChanged:
+			found.add(contentChanged(e.Index, e.Leaf))
+		}
+		proved++
+		return nil
+	})
+	return found, proved == v.Run(run).Length, err
+}

@@ -1,0 +1,222 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// View is the ledger at one signed head: a database snapshot with the proved state that
+// matches it. It is not safe for concurrent use, and allows no call from inside one of
+// its own callbacks. Close it soon: it holds a transaction.
+type View struct {
+	// Damage is what is known to be wrong with the head, the tree or a chain. Entries can
+	// be read all the same, and each says whether it is proved.
+	Damage Damage
+	// Head is the last checkpoint proved. Signed is nil if damage kept any from being proved.
+	Head Checkpoint
+	Keys Keys
+
+	ledger  *Ledger
+	db      Snapshot
+	trust   trust
+	tree    tree
+	earlier map[Hash]Run // runs that have grown since, as they were; guarded by ledger.mu
+	cached  *tile
+}
+
+// View opens a view of the stored head. An error means that it could not be read.
+func (l *Ledger) View(ctx context.Context) (*View, error) {
+	t, err := l.readTrust()
+	if err != nil {
+		return nil, err
+	}
+	db, err := l.set.Store.Snapshot(ctx)
+	if err != nil {
+		return nil, l.observe(err)
+	}
+	release, err := l.takeTurn(ctx)
+	if err != nil {
+		db.Close()
+		return nil, err
+	}
+	defer release()
+	// Reading a damaged ledger again at every view would be slow, and tell nothing new.
+	// Verifying does, and lifts the damage once it is repaired.
+	if l.knownDamage() == nil {
+		if err := l.observe(l.catchUp(ctx, db, t)); err != nil && l.knownDamage() == nil {
+			db.Close()
+			return nil, err
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	v := &View{
+		Damage: l.damage, Head: l.state.Head, Keys: l.state.Keys,
+		ledger: l, db: db, trust: t, tree: l.state.Tree, earlier: map[Hash]Run{},
+	}
+	l.views[v] = struct{}{}
+	return v, nil
+}
+
+// Close releases the view.
+func (v *View) Close() {
+	v.ledger.mu.Lock()
+	delete(v.ledger.views, v)
+	v.ledger.mu.Unlock()
+	v.db.Close()
+}
+
+// Run returns the proved head of the run with a hash. Its Length is 0 if there is no such run.
+func (v *View) Run(h Hash) Run {
+	v.ledger.mu.Lock()
+	defer v.ledger.mu.Unlock()
+	if run, ok := v.earlier[h]; ok {
+		return run
+	}
+	return v.ledger.state.Runs[h]
+}
+
+// ErrRunNotFound says that no run has an id, or an id that starts with it.
+var ErrRunNotFound = errors.New("no such run")
+
+// Ambiguous is the error for a prefix of several runs' ids, and lists some of them.
+type Ambiguous []string
+
+func (a Ambiguous) Error() string {
+	return fmt.Sprintf("several runs start that way: %+q", []string(a))
+}
+
+// Resolve returns the run id that is, or else the only one that starts with, a prefix.
+func (v *View) Resolve(ctx context.Context, prefix string) (string, error) {
+	if v.Run(RunHash(prefix)).Length > 0 {
+		return prefix, nil
+	}
+	if prefix == "" {
+		return "", ErrRunNotFound
+	}
+	ids, err := v.db.RunIDsByPrefix(ctx, prefix, 20)
+	if err != nil {
+		return "", fmt.Errorf("look up run ids: %w", err)
+	}
+	if v.Damage == nil {
+		ids = slices.DeleteFunc(ids, func(id string) bool { return v.Run(RunHash(id)).Length == 0 })
+	}
+	switch lower := strings.ToLower(prefix); {
+	case len(ids) == 1 || len(ids) > 1 && ids[0] == prefix:
+		return ids[0], nil
+	case len(ids) > 1:
+		return "", Ambiguous(ids)
+	case lower != prefix:
+		return v.Resolve(ctx, lower)
+	}
+	return "", ErrRunNotFound
+}
+
+// Status says how far an entry can be believed.
+type Status string
+
+// The statuses.
+const (
+	StatusVerified       Status = "verified"        // leaf and content are the signed ones
+	StatusErased         Status = "erased"          // the leaf is, and an erase entry covers the content
+	StatusContentMissing Status = "content_missing" // the leaf is, and the content is gone unaccounted
+	StatusContentChanged Status = "content_changed" // the leaf is, and the content is not
+	StatusUnproved       Status = "unproved"        // damage keeps the leaf from being proved
+)
+
+// Entry is an entry as read. Salt and Payload are valid only during the callback, and
+// nil where the content is erased or missing.
+type Entry struct {
+	Index int64
+	Leaf
+	Hash          Hash // the leaf's
+	Status        Status
+	Salt, Payload []byte
+}
+
+// Entries visits the entries at ascending indexes, proving each against the tree. One
+// that is not stored, or whose leaf cannot be parsed, is passed over.
+func (v *View) Entries(ctx context.Context, indexes []int64, visit func(Entry) error) error {
+	for len(indexes) > 0 {
+		n := indexes[0] / tileWidth
+		count, _ := slices.BinarySearch(indexes, (n+1)*tileWidth)
+		count = max(count, 1)
+		t, err := v.tile(ctx, n)
+		if err != nil {
+			return err
+		}
+		err = v.db.Fetch(ctx, indexes[:count], func(row Row) error {
+			leaf, err := ParseLeaf(row.Leaf)
+			if err != nil {
+				return nil
+			}
+			e := Entry{Index: row.Index, Leaf: leaf, Hash: tlog.RecordHash(row.Leaf), Salt: row.Salt, Payload: row.Payload}
+			switch {
+			case !t.proves(row.Index, e.Hash):
+				e.Status = StatusUnproved
+			case leaf.Kind == KindEvent && v.Run(leaf.Run).IsErased(leaf.Position) && (row.Payload == nil || leaf.Holds(row.Salt, row.Payload)):
+				// Content that was put back, say from a backup, stays erased.
+				e.Status, e.Salt, e.Payload = StatusErased, nil, nil
+			case row.Payload == nil:
+				e.Status = StatusContentMissing
+			case !leaf.Holds(row.Salt, row.Payload):
+				e.Status = StatusContentChanged
+			default:
+				e.Status = StatusVerified
+			}
+			return visit(e)
+		})
+		if err != nil {
+			return err
+		}
+		indexes = indexes[count:]
+	}
+	return nil
+}
+
+// Indexes returns, in order, the indexes of the stored entries of the run with a hash.
+// Unless the ledger is damaged they are all of its entries.
+func (v *View) Indexes(ctx context.Context, run Hash) ([]int64, error) {
+	if v.Damage == nil {
+		if indexes, ok, err := v.hintedIndexes(ctx, run); ok || err != nil {
+			return indexes, err
+		}
+	}
+	var indexes []int64
+	err := v.db.Scan(ctx, 0, math.MaxInt64, false, func(row Row) error {
+		if leaf, err := ParseLeaf(row.Leaf); err == nil && leaf.Run == run {
+			indexes = append(indexes, row.Index)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read entries: %w", err)
+	}
+	return indexes, nil
+}
+
+// hintedIndexes finds a run's entries by their hints, and reports whether these are
+// all of them: as many proved leaves of the run as its head says that it has.
+func (v *View) hintedIndexes(ctx context.Context, run Hash) (indexes []int64, ok bool, err error) {
+	candidates, err := v.db.Indexes(ctx, tagOf(run))
+	if err != nil {
+		return nil, false, fmt.Errorf("look up the run's entries: %w", err)
+	}
+	slices.Sort(candidates)
+	for _, index := range slices.Compact(candidates) {
+		leaf, proved, err := v.leaf(ctx, index)
+		if err != nil {
+			return nil, false, err
+		}
+		if proved && leaf.Run == run {
+			indexes = append(indexes, index)
+		}
+	}
+	return indexes, int64(len(indexes)) == v.Run(run).Length, nil
+}

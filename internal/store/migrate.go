@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+)
+
+// migrations holds, for each database, one file for each version of the schema, applied
+// in order of name. A released file never changes: a change is a new file.
+//
+//go:embed migrations
+var migrations embed.FS
+
+// Migrate brings a named set of tables up to date, in one transaction, by applying the
+// files of a folder that have not been applied. If there are none it only reads, so a role
+// that cannot change the schema can run it. Processes may race.
+func Migrate(ctx context.Context, db *sql.DB, postgres bool, name string, fsys fs.FS, dir string) error {
+	files, err := fs.Glob(fsys, dir+"/*.sql")
+	if err != nil {
+		return err
+	}
+	const selectVersion = `SELECT coalesce(max(version), 0) FROM migrations WHERE name = $1`
+	var version int
+	if db.QueryRowContext(ctx, selectVersion, name).Scan(&version) == nil && version == len(files) {
+		return nil
+	}
+
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // after a commit it has nothing to do
+	setup := `CREATE TABLE IF NOT EXISTS migrations (name TEXT NOT NULL, version INTEGER NOT NULL, PRIMARY KEY (name, version))`
+	if postgres { // SQLite's transaction is exclusive as it is
+		setup = `SELECT pg_advisory_xact_lock(hashtext('otelcol-claude migrations')); ` + setup
+	}
+	if _, err = tx.ExecContext(ctx, setup); err != nil {
+		return err
+	}
+	if err = tx.QueryRowContext(ctx, selectVersion, name).Scan(&version); err != nil {
+		return err
+	}
+	if version > len(files) {
+		return fmt.Errorf("the %s tables have version %d, and this program knows only %d: upgrade it", name, version, len(files))
+	}
+	for i := version; i < len(files); i++ {
+		script, err := fs.ReadFile(fsys, files[i])
+		if err == nil {
+			_, err = tx.ExecContext(ctx, string(script))
+		}
+		if err == nil {
+			_, err = tx.ExecContext(ctx, `INSERT INTO migrations (name, version) VALUES ($1, $2)`, name, i+1)
+		}
+		if err != nil {
+			return fmt.Errorf("apply %s: %w", files[i], err)
+		}
+	}
+	return tx.Commit()
+}

@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"net/url"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
+)
+
+type postgres struct{}
+
+// errPostgresDSN stands for the parsers' own errors, which can quote a password.
+var errPostgresDSN = errors.New("the DSN is not a valid postgres:// URL: check its port, its parameters, " +
+	"the files that they name, and that the password is percent-encoded")
+
+func validatePostgres(dsn string) error {
+	if _, err := url.Parse(dsn); err != nil {
+		return errPostgresDSN
+	}
+	return nil
+}
+
+// OpenPostgres returns a pool of at most some connections. It connects when first used.
+func OpenPostgres(dsn string, connections int) (*sql.DB, error) {
+	config, err := pgx.ParseConfig(dsn)
+	if err != nil {
+		return nil, errPostgresDSN
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 5 * time.Second
+	}
+	db := stdlib.OpenDB(*config)
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	db.SetConnMaxIdleTime(5 * time.Minute)
+	return db, nil
+}
+
+func openPostgres(dsn string) (*Store, error) {
+	reader, err := OpenPostgres(dsn, 8)
+	if err != nil {
+		return nil, err
+	}
+	writer, err := OpenPostgres(dsn, 1) // its own, so that readers cannot starve it
+	if err != nil {
+		return nil, err
+	}
+	return &Store{dialect: postgres{}, reader: reader, writer: writer}, nil
+}
+
+func (postgres) migrate(ctx context.Context, db *sql.DB) error {
+	return Migrate(ctx, db, true, "ledger", migrations, "migrations/postgres")
+}
+
+func (postgres) beginWrite(ctx context.Context, db *sql.DB) (*sql.Tx, error) {
+	// Read committed, whatever the server's default: after waiting for the lock, each
+	// statement must see what its holder committed.
+	tx, err := db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	if err != nil {
+		return nil, err
+	}
+	// An acknowledged commit must be on disk even where the server's default says otherwise,
+	// and a collector that vanishes with the lock must not hold up the others for long.
+	_, err = tx.ExecContext(ctx, `
+		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+		SET LOCAL idle_in_transaction_session_timeout = '15s';
+		SELECT FROM head FOR UPDATE`)
+	if err != nil {
+		return nil, errors.Join(err, tx.Rollback())
+	}
+	return tx, nil
+}
+
+// write takes one round trip, however many rows there are.
+func (postgres) write(ctx context.Context, tx *sql.Tx, c *ledger.Change) error {
+	n := len(c.Rows)
+	indexes, leaves, salts, payloads := make([]int64, n), make([][]byte, n), make([][]byte, n), make([][]byte, n)
+	for i, row := range c.Rows {
+		indexes[i], leaves[i], salts[i], payloads[i] = row.Index, row.Leaf, row.Salt, row.Payload
+	}
+	ids, idRuns := make([][]byte, len(c.Names)), make([]int64, len(c.Names))
+	for i, name := range c.Names {
+		ids[i], idRuns[i] = []byte(name.ID), int64(name.Run)
+	}
+	runs, keys, hinted := hintColumns(c.Hints)
+	_, err := tx.ExecContext(ctx, `
+		WITH
+		e AS (INSERT INTO entries (idx, leaf) SELECT unnest($1::bigint[]), unnest($2::bytea[])),
+		c AS (INSERT INTO contents (idx, salt, payload) SELECT unnest($1::bigint[]), unnest($3::bytea[]), unnest($4::bytea[])),
+		l AS (INSERT INTO leaf_hashes (idx, hashes) SELECT ($1::bigint[])[1], $5::bytea WHERE $5 IS NOT NULL ON CONFLICT DO NOTHING),
+		h AS (INSERT INTO entry_hints (run, dup, idx)
+			SELECT unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]) ON CONFLICT DO NOTHING)
+		INSERT INTO run_names (id, run) SELECT unnest($9::bytea[]), unnest($10::bigint[]) ON CONFLICT DO NOTHING`,
+		indexes, leaves, salts, payloads, c.LeafHashes, runs, keys, hinted, ids, idRuns)
+	return err
+}
+
+func hintColumns(hints []ledger.Hint) (runs, keys, indexes []int64) {
+	runs, keys, indexes = make([]int64, len(hints)), make([]int64, len(hints)), make([]int64, len(hints))
+	for i, h := range hints {
+		runs[i], keys[i], indexes[i] = int64(h.Run), int64(h.Key), h.Index
+	}
+	return runs, keys, indexes
+}
+
+func (postgres) matches(ctx context.Context, tx *sql.Tx, wanted []ledger.Hint) ([]ledger.Hint, error) {
+	runs, keys, _ := hintColumns(wanted)
+	// OFFSET 0 makes each pair an index lookup. A plan made while the table was small
+	// would otherwise go on scanning it as it grows.
+	return hints(ctx, tx, `
+		SELECT h.* FROM unnest($1::bigint[], $2::bigint[]) AS w (run, dup),
+		LATERAL (SELECT run, dup, idx FROM entry_hints WHERE run = w.run AND dup = w.dup OFFSET 0) AS h`, runs, keys)
+}
+
+func (postgres) among(column string, values []int64) (string, any) {
+	return column + ` = ANY($1::bigint[])`, values
+}
+
+func (postgres) lacksTable(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == "42P01" // undefined_table
+}

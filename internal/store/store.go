@@ -1,0 +1,94 @@
+// Package store keeps a ledger in SQLite or Postgres. What differs between the two is in
+// sqlite.go and postgres.go; the rest is SQL that both understand.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
+)
+
+// Store implements ledger.Store.
+type Store struct {
+	dialect
+	reader, writer *sql.DB
+	migrated       atomic.Bool
+}
+
+// dialect is what a database does its own way.
+type dialect interface {
+	// beginWrite opens a transaction that excludes every other writer of the head.
+	beginWrite(ctx context.Context, db *sql.DB) (*sql.Tx, error)
+	// write inserts a change's rows, leaf hashes, hints and names.
+	write(ctx context.Context, tx *sql.Tx, c *ledger.Change) error
+	matches(ctx context.Context, tx *sql.Tx, wanted []ledger.Hint) ([]ledger.Hint, error)
+	// among returns a condition that a column is one of the values, with its argument $1.
+	among(column string, values []int64) (condition string, arg any)
+	// lacksTable reports whether an error says that a table does not exist.
+	lacksTable(err error) bool
+	migrate(ctx context.Context, db *sql.DB) error
+}
+
+// IsPostgres reports whether a DSN names a Postgres database. Any other is the path of a SQLite file.
+func IsPostgres(dsn string) bool {
+	return strings.HasPrefix(dsn, "postgres://") || strings.HasPrefix(dsn, "postgresql://")
+}
+
+// Validate checks the form of a DSN. Its error never quotes a password.
+func Validate(dsn string) error {
+	if IsPostgres(dsn) {
+		return validatePostgres(dsn)
+	}
+	// Neither should become a file's name: both may hold a password.
+	if strings.Contains(dsn, "://") || strings.Contains(dsn, "dbname=") || strings.Contains(dsn, "password=") {
+		return errors.New("the DSN must be a postgres:// URL or the path of a SQLite file")
+	}
+	if dsn == "" || dsn == ":memory:" {
+		return errors.New("the DSN names no file")
+	}
+	return nil
+}
+
+// Open returns a store. It connects, and creates anything, only when first used, and only
+// Begin creates: a store that is only read needs no right to write.
+func Open(dsn string) (*Store, error) {
+	if err := Validate(dsn); err != nil {
+		return nil, err
+	}
+	if IsPostgres(dsn) {
+		return openPostgres(dsn)
+	}
+	return openSQLite(dsn)
+}
+
+// Close closes the connections.
+func (s *Store) Close() error { return errors.Join(s.reader.Close(), s.writer.Close()) }
+
+// Snapshot implements ledger.Store.
+func (s *Store) Snapshot(ctx context.Context) (ledger.Snapshot, error) {
+	tx, err := s.reader.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return nil, fmt.Errorf("open the database: %w", err)
+	}
+	return &transaction{s.dialect, tx}, nil
+}
+
+// Begin implements ledger.Store.
+func (s *Store) Begin(ctx context.Context) (ledger.Tx, error) {
+	if !s.migrated.Load() {
+		if err := s.migrate(ctx, s.writer); err != nil {
+			return nil, fmt.Errorf("prepare the database: %w", err)
+		}
+		s.migrated.Store(true)
+	}
+	tx, err := s.beginWrite(ctx, s.writer)
+	if err != nil {
+		return nil, fmt.Errorf("lock the head: %w", err)
+	}
+	return &transaction{s.dialect, tx}, nil
+}

@@ -1,0 +1,184 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
+)
+
+// transaction implements ledger.Snapshot and ledger.Tx, whose comments are its contract.
+type transaction struct {
+	dialect
+	tx *sql.Tx
+}
+
+func (t *transaction) Close() { _ = t.tx.Rollback() } // after a commit it has nothing to do
+
+func (t *transaction) Head(ctx context.Context) (head []byte, err error) {
+	err = t.tx.QueryRowContext(ctx, `SELECT checkpoint FROM head`).Scan(&head)
+	if errors.Is(err, sql.ErrNoRows) || t.lacksTable(err) {
+		return nil, nil
+	}
+	return head, err
+}
+
+func (t *transaction) Bounds(ctx context.Context) (first, end int64, err error) {
+	var low, high sql.Null[int64]
+	err = t.tx.QueryRowContext(ctx, `
+		SELECT min(idx), max(idx) FROM (
+			SELECT min(idx) AS idx FROM entries UNION ALL SELECT max(idx) FROM entries UNION ALL
+			SELECT min(idx) FROM contents UNION ALL SELECT max(idx) FROM contents
+		) AS ends`).Scan(&low, &high)
+	if !high.Valid {
+		return 0, 0, err
+	}
+	return low.V, high.V + 1, err
+}
+
+const (
+	selectLeaves   = `SELECT idx, leaf FROM entries e WHERE `
+	selectContents = `SELECT e.idx, leaf, salt, payload FROM entries e LEFT JOIN contents c ON c.idx = e.idx WHERE `
+	inOrder        = ` ORDER BY e.idx`
+)
+
+func (t *transaction) Scan(ctx context.Context, from, to int64, withContent bool, visit func(ledger.Row) error) error {
+	query := selectLeaves
+	if withContent {
+		query = selectContents
+	}
+	return t.rows(ctx, withContent, visit, query+`e.idx >= $1 AND e.idx < $2`+inOrder, from, to)
+}
+
+func (t *transaction) Fetch(ctx context.Context, indexes []int64, visit func(ledger.Row) error) error {
+	condition, arg := t.among("e.idx", indexes)
+	return t.rows(ctx, true, visit, selectContents+condition+inOrder, arg)
+}
+
+func (t *transaction) rows(ctx context.Context, withContent bool, visit func(ledger.Row) error, query string, args ...any) error {
+	var row ledger.Row
+	columns := []any{&row.Index, (*rawBytes)(&row.Leaf), (*rawBytes)(&row.Salt), (*rawBytes)(&row.Payload)}
+	if !withContent {
+		columns = columns[:2]
+	}
+	return each(ctx, t.tx, query, args, columns, func() error { return visit(row) })
+}
+
+// rawBytes scans a column without copying it. SQLite lets an intruder store a value of
+// any type there, which must become a finding and not an error.
+type rawBytes []byte
+
+func (b *rawBytes) Scan(value any) error {
+	switch v := value.(type) {
+	case []byte:
+		*b = v
+	case string:
+		*b = []byte(v)
+	default:
+		*b = nil
+	}
+	return nil
+}
+
+// each scans every row of a query into columns, and calls visit.
+func each(ctx context.Context, tx *sql.Tx, query string, args, columns []any, visit func() error) error {
+	rows, err := tx.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(columns...); err != nil {
+			return err
+		}
+		if err := visit(); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// column returns the one column of a query.
+func column[T any](ctx context.Context, tx *sql.Tx, query string, args ...any) (values []T, err error) {
+	var value T
+	err = each(ctx, tx, query, args, []any{&value}, func() error {
+		values = append(values, value)
+		return nil
+	})
+	return values, err
+}
+
+func (t *transaction) Indexes(ctx context.Context, run ledger.Tag) ([]int64, error) {
+	return column[int64](ctx, t.tx, `SELECT idx FROM entry_hints WHERE run = $1`, int64(run))
+}
+
+func (t *transaction) Matches(ctx context.Context, wanted []ledger.Hint) ([]ledger.Hint, error) {
+	return t.matches(ctx, t.tx, wanted)
+}
+
+func hints(ctx context.Context, tx *sql.Tx, query string, args ...any) (hints []ledger.Hint, err error) {
+	var h ledger.Hint
+	err = each(ctx, tx, query, args, []any{&h.Run, &h.Key, &h.Index}, func() error {
+		hints = append(hints, h)
+		return nil
+	})
+	return hints, err
+}
+
+func (t *transaction) Owners(ctx context.Context, indexes []int64) (map[int64]ledger.Tag, error) {
+	condition, arg := t.among("idx", indexes)
+	found, err := hints(ctx, t.tx, `SELECT run, dup, idx FROM entry_hints WHERE `+condition, arg)
+	owners := make(map[int64]ledger.Tag, len(found))
+	for _, h := range found {
+		owners[h.Index] = h.Run
+	}
+	return owners, err
+}
+
+func (t *transaction) RunIDs(ctx context.Context, run ledger.Tag) ([]string, error) {
+	return column[string](ctx, t.tx, `SELECT id FROM run_names WHERE run = $1`, int64(run))
+}
+
+func (t *transaction) RunIDsByPrefix(ctx context.Context, prefix string, limit int) ([]string, error) {
+	// Ids are UTF-8, in which no byte is 0xff.
+	return column[string](ctx, t.tx, `SELECT id FROM run_names WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3`,
+		[]byte(prefix), []byte(prefix+"\xff"), limit)
+}
+
+func (t *transaction) LeafHashes(ctx context.Context, from int64) (page []byte, err error) {
+	var hashes rawBytes
+	err = each(ctx, t.tx, `SELECT hashes FROM leaf_hashes WHERE idx >= $1 ORDER BY idx LIMIT 1024`, []any{from}, []any{&hashes},
+		func() error {
+			page = append(page, hashes...)
+			return nil
+		})
+	return page, err
+}
+
+func (t *transaction) Commit(ctx context.Context, c *ledger.Change) error {
+	if c.DropHints {
+		if _, err := t.tx.ExecContext(ctx, `DELETE FROM entry_hints`); err != nil {
+			return err
+		}
+	}
+	if err := t.write(ctx, t.tx, c); err != nil {
+		return err
+	}
+	if c.Erase != nil {
+		condition, arg := t.among("idx", c.Erase)
+		if _, err := t.tx.ExecContext(ctx, `DELETE FROM contents WHERE `+condition, arg); err != nil {
+			return err
+		}
+	}
+	if c.Head != nil {
+		query := `UPDATE head SET checkpoint = $1`
+		if c.First {
+			query = `INSERT INTO head (checkpoint) VALUES ($1)`
+		}
+		if _, err := t.tx.ExecContext(ctx, query, string(c.Head)); err != nil {
+			return err
+		}
+	}
+	return t.tx.Commit()
+}

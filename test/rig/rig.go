@@ -1,0 +1,159 @@
+// Package rig runs the built binaries as a user would, in scratch homes and on free loopback ports.
+package rig
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+	"github.com/otelcol-claude/otelcol-claude/internal/store/storetest"
+	"github.com/otelcol-claude/otelcol-claude/internal/testenv"
+)
+
+// Patience is how long a test waits for something that should happen at once.
+const Patience = 60 * time.Second
+
+var build = sync.OnceValue(func() error {
+	cmd := exec.Command("go", "build", "-o", "bin/", "./otelcol-claude/...")
+	cmd.Dir, cmd.Env = testenv.Root(), append(startEnv, "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build: %w: %s", err, out)
+	}
+	return nil
+})
+
+// startEnv is the environment from before any test moved HOME, and Go's caches with it.
+var startEnv = os.Environ()
+
+// Binary builds the programs, once, and returns the path of one.
+func Binary(t testing.TB, name string) string {
+	t.Helper()
+	require.NoError(t, build())
+	return filepath.Join(testenv.Root(), "bin", name)
+}
+
+// Machine is one user's machine: scratch homes, and addresses that nothing else uses.
+type Machine struct {
+	T         testing.TB
+	Home      home.Dir
+	ClaudeDir string
+	// Base URLs of the collector's listeners, but for OTLPGRPC, which is host:port.
+	API, Hooks, OTLP, OTLPGRPC, Metrics string
+	// Env is the whole environment of every process started. Later entries win.
+	Env []string
+}
+
+// New returns a machine on which nothing has run yet.
+func New(t testing.TB) *Machine {
+	t.Helper()
+	dir := t.TempDir()
+	api, hooks, otlp, grpc, metrics := FreeAddress(t), FreeAddress(t), FreeAddress(t), FreeAddress(t), FreeAddress(t)
+	m := &Machine{
+		T: t, Home: home.Dir(filepath.Join(dir, "home")), ClaudeDir: filepath.Join(dir, ".claude"),
+		API: "http://" + api, Hooks: "http://" + hooks, OTLP: "http://" + otlp, OTLPGRPC: grpc, Metrics: "http://" + metrics,
+	}
+	_, metricsPort, _ := strings.Cut(metrics, ":")
+	m.Env = []string{
+		"PATH=/usr/bin:/bin", "HOME=" + dir, "USER=dev", "TZ=UTC",
+		home.EnvHome + "=" + string(m.Home), home.EnvClaude + "=" + m.ClaudeDir,
+		home.EnvAPI + "=" + m.API, home.EnvEndpoint + "=" + m.Hooks,
+		"OTELCOL_CLAUDE_API_ADDR=" + api, "OTELCOL_CLAUDE_HOOKS_ADDR=" + hooks,
+		"OTELCOL_CLAUDE_OTLP_HTTP_ADDR=" + otlp, "OTELCOL_CLAUDE_OTLP_GRPC_ADDR=" + grpc,
+		"OTELCOL_CLAUDE_METRICS_PORT=" + metricsPort,
+	}
+	return m
+}
+
+// Each runs a test on a machine with SQLite and on one with Postgres.
+func Each(t *testing.T, test func(t *testing.T, m *Machine)) {
+	t.Helper()
+	t.Run("sqlite", func(t *testing.T) { test(t, New(t)) })
+	t.Run("postgres", func(t *testing.T) {
+		m := New(t)
+		m.Setenv(home.EnvDSN, storetest.Postgres(t))
+		test(t, m)
+	})
+}
+
+// Setenv sets a variable for the processes started from now on.
+func (m *Machine) Setenv(name, value string) { m.Env = append(m.Env, name+"="+value) }
+
+// DSN names the machine's database.
+func (m *Machine) DSN() string {
+	dsn := m.Home.Path(home.Database)
+	for _, pair := range m.Env {
+		if value, ok := strings.CutPrefix(pair, home.EnvDSN+"="); ok {
+			dsn = value
+		}
+	}
+	return dsn
+}
+
+var handedOut sync.Map
+
+// FreeAddress returns a loopback address that was free a moment ago, and that no other call has returned.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	for {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		require.NoError(t, l.Close())
+		if _, taken := handedOut.LoadOrStore(l.Addr().String(), true); !taken {
+			return l.Addr().String()
+		}
+	}
+}
+
+// Result is what a command left behind.
+type Result struct {
+	Stdout, Stderr string
+	Status         int
+}
+
+// Command prepares one of the built programs to run on the machine. It is killed at the end of the test.
+func (m *Machine) Command(program string, args ...string) *exec.Cmd {
+	m.T.Helper()
+	ctx, cancel := context.WithCancel(context.Background())
+	m.T.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, Binary(m.T, program), args...)
+	cmd.Env, cmd.Dir = m.Env, filepath.Dir(m.ClaudeDir)
+	return cmd
+}
+
+// Run runs otelcol-claude to its end.
+func (m *Machine) Run(args ...string) Result {
+	m.T.Helper()
+	return m.Finish(m.Command("otelcol-claude", args...))
+}
+
+// Hook pipes a payload to the hook, which must print nothing and exit 0.
+func (m *Machine) Hook(payload []byte) {
+	m.T.Helper()
+	cmd := m.Command("otelcol-claude-hook")
+	cmd.Stdin = bytes.NewReader(payload)
+	require.Equal(m.T, Result{}, m.Finish(cmd))
+}
+
+// Finish runs a command to its end.
+func (m *Machine) Finish(cmd *exec.Cmd) Result {
+	m.T.Helper()
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
+		require.NoError(m.T, err)
+	}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
