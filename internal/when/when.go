@@ -1,0 +1,174 @@
+// Package when reads dates as people type them.
+package when
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Period is the time that a spelling covers, from From up to but not including To.
+// For a moment, such as "3h", the two are equal.
+type Period struct{ From, To time.Time }
+
+// Parse reads a day, week, month or moment, in any letter case and in now's zone.
+// A weekday, or a date with no year, is the latest that has begun.
+func Parse(text string, now time.Time) (Period, error) {
+	words := strings.Join(strings.Fields(strings.ToLower(strings.ReplaceAll(text, ",", " "))), " ")
+	for _, read := range []func(string, time.Time) (Period, bool){named, ago, calendar} {
+		if p, ok := read(words, now); ok {
+			return p, nil
+		}
+	}
+	return slashed(text, words, now)
+}
+
+type unit int
+
+const (
+	moment unit = iota
+	day
+	week
+	month
+	year
+)
+
+var units = map[string]unit{"day": day, "week": week, "month": month, "year": year}
+
+func (u unit) add(t time.Time, n int) time.Time {
+	step := [...][3]int{day: {0, 0, 1}, week: {0, 0, 7}, month: {0, 1, 0}, year: {1, 0, 0}}[u]
+	return t.AddDate(n*step[0], n*step[1], n*step[2])
+}
+
+// around returns the unit that holds t. Weeks start on Monday.
+func (u unit) around(t time.Time) Period {
+	y, m, d := t.Date()
+	switch u {
+	case moment:
+		return Period{t, t}
+	case week:
+		d -= (int(t.Weekday()) + 6) % 7
+	case month:
+		d = 1
+	case year:
+		m, d = 1, 1
+	}
+	from := time.Date(y, m, d, 0, 0, 0, 0, t.Location())
+	return Period{from, u.add(from, 1)}
+}
+
+func named(words string, now time.Time) (Period, bool) {
+	switch words {
+	case "now":
+		return moment.around(now), true
+	case "today":
+		return day.around(now), true
+	case "yesterday":
+		return day.around(day.add(now, -1)), true
+	}
+	name, last := strings.CutPrefix(words, "last ")
+	name = strings.TrimPrefix(name, "this ")
+	back := 0
+	if last {
+		back = 1
+	}
+	if u, ok := units[name]; ok {
+		return u.around(u.add(u.around(now).From, -back)), true
+	}
+	for n := back; n < back+7 && len(name) >= 3; n++ {
+		if t := day.add(now, -n); strings.HasPrefix(strings.ToLower(t.Weekday().String()), name) {
+			return day.around(t), true
+		}
+	}
+	return Period{}, false
+}
+
+var amount = regexp.MustCompile(`^(?:last |past |-)?(\d{1,5} ?|an? )([a-z]+)(?: ago)?$`)
+
+func ago(words string, now time.Time) (Period, bool) {
+	if d, err := time.ParseDuration(words); err == nil {
+		return moment.around(now.Add(-d.Abs())), true
+	}
+	m := amount.FindStringSubmatch(words)
+	if m == nil {
+		return Period{}, false
+	}
+	n, err := strconv.Atoi(strings.TrimSpace(m[1]))
+	if err != nil { // "a" or "an"
+		n = 1
+	}
+	switch strings.TrimSuffix(m[2], "s") {
+	case "", "sec", "second":
+		now = now.Add(-time.Duration(n) * time.Second)
+	case "m", "min", "minute":
+		now = now.Add(-time.Duration(n) * time.Minute)
+	case "h", "hr", "hour":
+		now = now.Add(-time.Duration(n) * time.Hour)
+	case "d", "day":
+		now = day.add(now, -n)
+	case "w", "wk", "week":
+		now = week.add(now, -n)
+	case "mo", "month":
+		now = month.add(now, -n)
+	case "y", "yr", "year":
+		now = year.add(now, -n)
+	default:
+		return Period{}, false
+	}
+	return moment.around(now), true
+}
+
+var layouts = []struct {
+	covers unit
+	forms  []string
+}{
+	{moment, []string{
+		time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 Z0700", "2006-01-02T15:04Z07:00",
+		"2006-01-02T15:04:05", "2006-01-02T15:04", "2006-1-2 15:04:05", "2006-1-2 15:04", "2006/1/2 15:04",
+	}},
+	{day, []string{
+		"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2-Jan-2006",
+		"2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "2 Jan", "2 January", "Jan 2", "January 2",
+	}},
+	{month, []string{"2006-1", "2006/1", "Jan 2006", "January 2006", "Jan", "January"}},
+	{year, []string{"2006"}},
+}
+
+var ordinal = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`)
+
+func calendar(words string, now time.Time) (Period, bool) {
+	words = strings.ToUpper(ordinal.ReplaceAllString(words, "$1")) // for the T and Z of RFC 3339
+	for _, l := range layouts {
+		for _, form := range l.forms {
+			t, err := time.ParseInLocation(form, words, now.Location())
+			if err != nil {
+				continue
+			}
+			if !strings.Contains(form, "2006") {
+				if t = year.add(t, now.Year()); t.After(now) {
+					t = year.add(t, -1)
+				}
+			}
+			return l.covers.around(t), true
+		}
+	}
+	return Period{}, false
+}
+
+// slashed reads a date that ends in its year, which countries order differently.
+func slashed(text, words string, now time.Time) (Period, error) {
+	words = strings.ReplaceAll(words, "-", "/")
+	a, errA := time.ParseInLocation("1/2/2006", words, now.Location())
+	b, errB := time.ParseInLocation("2/1/2006", words, now.Location())
+	switch {
+	case errA != nil && errB != nil:
+		return Period{}, fmt.Errorf("%+q is not a date: try tuesday, yesterday, 7d, last month or %s", text, now.Format(time.DateOnly))
+	case errA != nil:
+		return day.around(b), nil
+	case errB != nil || a.Equal(b):
+		return day.around(a), nil
+	}
+	return Period{}, fmt.Errorf("%+q is ambiguous: write %s or %s", text, a.Format(time.DateOnly), b.Format(time.DateOnly))
+}

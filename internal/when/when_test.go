@@ -1,0 +1,66 @@
+package when
+
+import (
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// now is a Tuesday, two days after the clocks went forward, on a day that February lacks.
+var now = func() time.Time {
+	oslo, _ := time.LoadLocation("Europe/Oslo")
+	return time.Date(2026, 3, 31, 15, 30, 0, 0, oslo)
+}()
+
+func TestSpellings(t *testing.T) {
+	for want, spellings := range map[string][]string{
+		"03-31 00:00 to 04-01 00:00": {"today", "Tuesday", " TUE ", "tues", "this tuesday"},
+		"03-30 00:00 to 03-31 00:00": {"yesterday", "monday", "last monday"},
+		"03-29 00:00 to 03-30 00:00": {"sunday"},
+		"03-24 00:00 to 03-25 00:00": {
+			"last tuesday", "2026-03-24", "2026-3-24", "2026/03/24", "20260324", "24.3.2026", "24/03/2026", "3/24/2026", "24-03-2026",
+			"24 Mar 2026", "March 24th, 2026", "mar 24", "24 MARCH", "24-Mar-2026",
+		},
+		"03-30 00:00 to 04-06 00:00": {"this week", "week"},
+		"03-23 00:00 to 03-30 00:00": {"last week"},
+		"02-01 00:00 to 03-01 00:00": {"last month", "2026-02", "february", "Feb 2026"},
+		"03-24 15:30 to 03-24 15:30": {"7d", "7 days ago", "a week ago", "1w", "last 7 days", "2026-03-24 15:30", "2026-03-24t14:30:00z", "2026-03-24T16:30:00.000+02:00"},
+		"03-31 14:00 to 03-31 14:00": {"90m", "1h30m", "90 minutes ago"},
+	} {
+		for _, text := range spellings {
+			p, err := Parse(text, now)
+			require.NoError(t, err, text)
+			assert.Equal(t, want, p.From.In(now.Location()).Format("01-02 15:04")+" to "+p.To.In(now.Location()).Format("01-02 15:04"), text)
+			assert.Equal(t, 2026, p.From.Year(), text)
+		}
+	}
+}
+
+func TestADateWithNoYearIsInThePast(t *testing.T) {
+	p, err := Parse("Dec 22", now)
+	require.NoError(t, err)
+	assert.Equal(t, "2025-12-22T00:00:00+01:00", p.From.Format(time.RFC3339))
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	_, err := Parse("03/04/2026", now)
+	require.ErrorContains(t, err, "write 2026-03-04 or 2026-04-03")
+	for _, text := range []string{"", "soon", "2026-02-30", "5 fortnights", "\x1b[2J"} {
+		_, err = Parse(text, now)
+		require.ErrorContains(t, err, "is not a date", text)
+		assert.NotContains(t, err.Error(), "\x1b")
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("last tuesday")
+	f.Add("2026-03-24T14:30:00Z")
+	f.Fuzz(func(t *testing.T, text string) {
+		if p, err := Parse(text, now); err == nil {
+			require.False(t, p.To.Before(p.From))
+		}
+	})
+}
