@@ -19,6 +19,10 @@ type Config struct {
 	// or else ledger.db in the home.
 	DSN configopaque.String `mapstructure:"dsn"`
 
+	ViewsConfig    ViewsConfig    `mapstructure:",squash"`
+	EvidenceConfig EvidenceConfig `mapstructure:",squash"`
+	WebConfig      WebConfig      `mapstructure:",squash"`
+
 	_ struct{} // prevents unkeyed literals
 }
 

@@ -13,6 +13,13 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 )
 
+// EvidenceConfig configures anchors, scheduled verification and retention.
+type EvidenceConfig struct{}
+
+func defaultEvidenceConfig() EvidenceConfig { return EvidenceConfig{} }
+
+type evidencePart struct{}
+
 // startEvidence adds the routes that answer from the ledger alone.
 func (e *ledgerExtension) startEvidence(_ context.Context, _ component.Host) error {
 	(&api.Ledger{Ledger: e.handle.Ledger, OnVerdict: e.reportVerdict}).Register(&e.router)

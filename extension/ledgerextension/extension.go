@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 
 	"go.opentelemetry.io/collector/component"
@@ -33,10 +34,17 @@ type ledgerExtension struct {
 	router api.Router
 	health api.Health
 	server *http.Server
+	// handler is what the server serves: the router, in whatever guards it.
+	handler http.Handler
+
+	viewsPart
+	evidencePart
 
 	// Background work and requests run under a context that Shutdown ends, and then waits for.
 	stop context.CancelFunc
 	work sync.WaitGroup
+	// closers run last to first, once the work has ended.
+	closers []func() error
 }
 
 // Dependencies makes the authenticator start first.
@@ -59,8 +67,11 @@ func (e *ledgerExtension) Start(ctx context.Context, host component.Host) (err e
 	}
 	e.health.Ledger = e.handle.Ledger
 	e.health.Register(&e.router)
-	if err = e.startEvidence(life, host); err != nil {
-		return err
+	e.handler = &e.router
+	for _, start := range []func(context.Context, component.Host) error{e.startViews, e.startEvidence, e.startWeb} {
+		if err = start(life, host); err != nil {
+			return err
+		}
 	}
 	return e.serve(ctx, life, host)
 }
@@ -69,7 +80,7 @@ func (e *ledgerExtension) serve(ctx, life context.Context, host component.Host) 
 	// confighttp would guard every route. The router asks the authenticator route by route.
 	cfg := e.cfg.ServerConfig
 	cfg.Auth = configoptional.None[confighttp.AuthConfig]()
-	if e.server, err = cfg.ToServer(ctx, host.GetExtensions(), e.set.TelemetrySettings, &e.router); err != nil {
+	if e.server, err = cfg.ToServer(ctx, host.GetExtensions(), e.set.TelemetrySettings, e.handler); err != nil {
 		return err
 	}
 	e.server.BaseContext = func(net.Listener) context.Context { return life }
@@ -105,6 +116,10 @@ func (e *ledgerExtension) Shutdown(ctx context.Context) (err error) {
 		err = e.server.Close()
 	}
 	e.work.Wait()
+	for _, closePart := range slices.Backward(e.closers) {
+		err = errors.Join(err, closePart())
+	}
+	e.closers = nil
 	e.telemetry.Shutdown()
 	return errors.Join(err, e.handle.Release(ctx))
 }
