@@ -1,0 +1,29 @@
+package pricing
+
+import (
+	"regexp"
+	"strings"
+)
+
+// longWindowMark ends the name of a model that is used with a window of longWindow tokens.
+const (
+	longWindowMark = "[1m]"
+	longWindow     = 1_000_000
+)
+
+// release matches what providers append to a model's name: a date after "-" or, on
+// Vertex, after "@"; a version such as Bedrock's "-v1:0"; or "-latest".
+var release = regexp.MustCompile(`(-v\d+(:\d+)?|[-@]\d{8}|[-@]latest)+$`)
+
+// Name returns the name under which a table lists a model, however a provider spells it:
+// "us.anthropic.claude-haiku-4-5-20251001-v1:0" and "claude-haiku-4-5@20251001" are both
+// "claude-haiku-4-5". Names of other makers' models change only in letter case.
+func Name(model string) string {
+	name := strings.ToLower(strings.TrimSpace(model))
+	start := strings.LastIndex(name, "claude-")
+	if start < 0 {
+		return name
+	}
+	name = release.ReplaceAllString(strings.TrimSuffix(name[start:], longWindowMark), "")
+	return strings.TrimSuffix(strings.ReplaceAll(name, ".", "-"), "-0")
+}

@@ -1,0 +1,34 @@
+# List prices in US dollars, as Claude Code 2.1.328 and 2.1.358 charge them.
+# Rates are for a million tokens. docs/sessions.md describes the format.
+web_search: 0.01
+us_factor: 1.1
+models:
+  claude-opus-5-6: {input: 4, output: 20, cache_read: 0.2, cache_write_5m: 5, cache_write_1h: 8, window: 1000000, fast_factor: 2}
+  claude-opus-5-5: {input: 4, output: 20, cache_read: 0.2, cache_write_5m: 5, cache_write_1h: 8, window: 1000000, fast_factor: 2}
+  claude-opus-5: {input: 5, output: 25, cache_read: 0.5, cache_write_5m: 6.25, cache_write_1h: 10, window: 1000000, fast_factor: 2}
+  claude-opus-4-8: {input: 5, output: 25, cache_read: 0.5, cache_write_5m: 6.25, cache_write_1h: 10, window: 1000000, fast_factor: 2}
+  claude-opus-4-7: {input: 5, output: 25, cache_read: 0.5, cache_write_5m: 6.25, cache_write_1h: 10, window: 1000000, fast_factor: 6}
+  claude-opus-4-6: {input: 5, output: 25, cache_read: 0.5, cache_write_5m: 6.25, cache_write_1h: 10, window: 200000, fast_factor: 6}
+  claude-opus-4-5: {input: 5, output: 25, cache_read: 0.5, cache_write_5m: 6.25, cache_write_1h: 10, window: 200000}
+  claude-opus-4-1: {input: 15, output: 75, cache_read: 1.5, cache_write_5m: 18.75, cache_write_1h: 30, window: 200000}
+  claude-opus-4: {input: 15, output: 75, cache_read: 1.5, cache_write_5m: 18.75, cache_write_1h: 30, window: 200000}
+  claude-sonnet-5-6: {input: 2, output: 10, cache_read: 0.1, cache_write_5m: 2.5, cache_write_1h: 4, window: 1000000}
+  claude-sonnet-5-5: {input: 2, output: 10, cache_read: 0.1, cache_write_5m: 2.5, cache_write_1h: 4, window: 1000000}
+  claude-sonnet-5: {input: 2, output: 10, cache_read: 0.2, cache_write_5m: 2.5, cache_write_1h: 4, window: 1000000}
+  claude-sonnet-4-6: {input: 3, output: 15, cache_read: 0.3, cache_write_5m: 3.75, cache_write_1h: 6, window: 200000}
+  claude-sonnet-4-5: {input: 3, output: 15, cache_read: 0.3, cache_write_5m: 3.75, cache_write_1h: 6, window: 200000}
+  claude-fable-5-2: {input: 8, output: 40, cache_read: 0.2, cache_write_5m: 10, cache_write_1h: 16, window: 1000000, fast_factor: 2}
+  claude-mythos-5-2: {input: 8, output: 40, cache_read: 0.2, cache_write_5m: 10, cache_write_1h: 16, window: 1000000, fast_factor: 2}
+  claude-fable-5-1: {input: 10, output: 50, cache_read: 0.25, cache_write_5m: 12.5, cache_write_1h: 20, window: 1000000}
+  claude-mythos-5-1: {input: 10, output: 50, cache_read: 0.25, cache_write_5m: 12.5, cache_write_1h: 20, window: 1000000}
+  claude-fable-5: {input: 10, output: 50, cache_read: 1, cache_write_5m: 12.5, cache_write_1h: 20, window: 1000000}
+  claude-mythos-5: {input: 10, output: 50, cache_read: 1, cache_write_5m: 12.5, cache_write_1h: 20, window: 1000000}
+  claude-haiku-4-5: {input: 1, output: 5, cache_read: 0.1, cache_write_5m: 1.25, cache_write_1h: 2, window: 200000}
+  claude-haiku-5-5:
+    input: 0.1
+    output: 0.5
+    cache_read: 0.01
+    cache_write_5m: 0.125
+    cache_write_1h: 0.2
+    window: 1000000
+    long_prompt: {over: 100000, input: 0.5, output: 2.5, cache_read: 0.05, cache_write_5m: 0.625, cache_write_1h: 1}

@@ -1,0 +1,314 @@
+// Package session makes the story of a run from its facts: turns, tool calls, agents,
+// usage and gaps. It does no I/O, and reads no clock.
+//
+// Observe reduces a record to a few small observations. A Builder takes them in any
+// order, any number of times, at constant cost for each, and builds the same Session
+// from the same set. Bulk text stays in the ledger: a Session holds summaries and the
+// indexes of entries, and Contents reads the rest from those entries.
+package session
+
+import (
+	"time"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/pricing"
+)
+
+// AbandonAfter is how long a session that has not ended stays active after its last fact.
+const AbandonAfter = 30 * time.Minute
+
+// NoEntry stands where an entry's index would, if no entry holds the content.
+const NoEntry = -1
+
+// A Session is one run as its facts tell it. It shares nothing with its Builder, and
+// leaves out the history that a fork copied. Its lists are in order of time.
+type Session struct {
+	ID string
+	Origin
+	Headless bool     // started by a program, such as claude -p
+	Imported bool     // some facts were recorded well after they happened
+	Sources  Sources  // which kinds of witness told of it
+	Senders  []string // the authenticated identities that wrote to it, in order
+	ForkOf   string   // the run whose history it copied, if that is known
+
+	Start, Last time.Time // the first and the last thing that happened
+	FirstHook   time.Time // zero without hooks
+	// The session is active before ActiveUntil, and Final from then on. See Status.
+	ActiveUntil time.Time
+	Final       Status
+
+	FirstPrompt string
+	Model       string // the model that made most of the main thread's calls
+	Prompts     int    // the turns that a person or a calling program began
+
+	Sittings []Sitting
+	Turns    []Turn
+	// Steps is the main thread of the conversation. Each agent has its own.
+	Steps  []Step
+	Tools  []ToolCall  // of all threads
+	Calls  []ModelCall // of all threads
+	Agents []Agent
+	Files  []File
+	Memory []MemoryFile
+
+	// Extra is what the client's running total shows beyond Calls.
+	Extra []Extra
+	// Usage is the sum of Calls and Extra.
+	Usage []pricing.Usage
+	// Peak is the main thread's call with the largest context; its zero value without one.
+	Peak ModelCall
+
+	// Gaps includes those that are not due yet. See GapsAt.
+	Gaps []Gap
+}
+
+// Origin is what senders claim about where a run took place.
+type Origin struct {
+	Service     string `json:"service,omitempty"`
+	Version     string `json:"version,omitempty"`
+	Entrypoint  string `json:"entrypoint,omitempty"`
+	User        string `json:"user,omitempty"`
+	Host        string `json:"host,omitempty"`
+	Project     string `json:"project,omitempty"`
+	ProjectRoot string `json:"project_root,omitempty"`
+	Branch      string `json:"branch,omitempty"`
+	Commit      string `json:"commit,omitempty"`
+	Label       string `json:"label,omitempty"`
+	Provider    string `json:"provider,omitempty"`
+}
+
+// Sources is a set of the kinds of witness.
+type Sources uint8
+
+// The kinds of witness.
+const (
+	Transcript Sources = 1 << iota
+	Hooks
+	Telemetry // Claude Code's own logs and spans
+	OTLP      // any other sender
+)
+
+// Has reports whether s holds any of kinds.
+func (s Sources) Has(kinds Sources) bool { return s&kinds != 0 }
+
+// Status says whether a session is still going on.
+type Status string
+
+// The statuses.
+const (
+	Active    Status = "active"
+	Ended     Status = "ended"
+	Abandoned Status = "abandoned" // silent for AbandonAfter, without having ended
+)
+
+// Status returns the session's status at a time.
+func (s *Session) Status(now time.Time) Status {
+	if now.Before(s.ActiveUntil) {
+		return Active
+	}
+	return s.Final
+}
+
+// A Sitting is one life of the client's process: a start or a resume, and all up to the next.
+type Sitting struct {
+	Start, End time.Time
+}
+
+// A Turn is a prompt, a command or a notification, and all that follows up to the next.
+type Turn struct {
+	Number     int    // from 1
+	PromptID   string // the client's, if it gave one
+	Kind       StepKind
+	Text       string
+	Entry      int64
+	Sitting    int // an index into Session.Sittings
+	Start, End time.Time
+	Done       bool // the client stopped, or went on to another turn
+	Failed     bool // it ended in an API error
+	Sources    Sources
+}
+
+// StepKind says what a row of the conversation is.
+type StepKind string
+
+// The kinds of step. In the main thread each of the first four begins a turn.
+const (
+	StepPrompt       StepKind = "prompt"       // in an agent's thread, its task
+	StepCommand      StepKind = "command"      // a slash command, with its arguments
+	StepShell        StepKind = "shell"        // a "!" command, without the mark
+	StepNotification StepKind = "notification" // a background task has finished
+
+	StepOutput     StepKind = "output" // of the command or shell step before it
+	StepAnswer     StepKind = "answer"
+	StepThinking   StepKind = "thinking"
+	StepTool       StepKind = "tool"  // Index is into Session.Tools
+	StepAgent      StepKind = "agent" // one that no known tool call started; Index is into Session.Agents
+	StepCompaction StepKind = "compaction"
+	StepAPIError   StepKind = "api_error"
+	StepInterrupt  StepKind = "interrupt"
+	StepResume     StepKind = "resume"
+)
+
+// A Step is one row of the conversation.
+type Step struct {
+	Kind   StepKind
+	Time   time.Time
+	Turn   int    // a Turn's Number; 0 before the first
+	Index  int    // see the kinds
+	Text   string // at most SummaryLength characters; a compaction's trigger
+	Cut    bool   // the entry holds more than Text
+	Entry  int64
+	CallID string // the model call that wrote an answer, a thought or a tool call
+	// Before and After are the context's size around a compaction, if known.
+	Before, After int64
+}
+
+// Outcome is how a tool call ended.
+type Outcome string
+
+// The outcomes.
+const (
+	OK          Outcome = "ok"
+	Error       Outcome = "error"
+	Denied      Outcome = "denied"
+	Invalid     Outcome = "invalid" // refused by the client's validation; it never ran
+	Interrupted Outcome = "interrupted"
+	Unfinished  Outcome = "unfinished" // still running, or nobody told of its end
+)
+
+// Approver is who or what allowed a tool call, or refused a denied one.
+type Approver string
+
+// The approvers. It is empty if no witness says.
+const (
+	ByUser       Approver = "user"       // at a permission prompt
+	ByRule       Approver = "rule"       // an allow or deny rule
+	ByConfig     Approver = "config"     // the settings or the permission mode, without asking
+	ByHook       Approver = "hook"       // another hook
+	ByClassifier Approver = "classifier" // auto mode
+)
+
+// A ToolCall is one use of a tool. It is comparable, so that a caller can tell what changed.
+type ToolCall struct {
+	ID      string
+	Name    string
+	Summary string // the command, path, URL or pattern; at most SummaryLength characters
+	AgentID string // the agent that made it; empty in the main thread
+	CallID  string // the model call that asked for it
+	Turn    int
+	Started string // the id of the agent that it started
+
+	Outcome        Outcome
+	Error          string // the beginning of the message, unless the outcome is OK
+	Approver       Approver
+	PermissionMode string
+	CWD            string
+
+	Start, End time.Time     // End is zero while it is unfinished
+	Duration   time.Duration // how long the tool ran, without the wait for permission if that is known
+
+	Path           string // the file that it names
+	Added, Removed int    // lines, if it changed that file
+	SHA256         string // of the file that it left, if known
+
+	InputEntry, OutputEntry int64
+	Sources                 Sources
+}
+
+// Purposes of model calls that are no part of the conversation.
+const (
+	PurposeCompaction = "compaction"
+	PurposeSide       = "side" // titles, searches, suggestions
+)
+
+// A ModelCall is one billed answer of a model. It is comparable.
+type ModelCall struct {
+	ID        string // the message's id, else the request's, else a record's own
+	RequestID string
+	AgentID   string
+	Turn      int
+	Purpose   string // empty in a conversation
+	pricing.Usage
+	Window     int64 // the context window, if the client said; else ask a pricing.Table
+	StopReason string
+	Start, End time.Time
+	Entry      int64
+	Sources    Sources
+}
+
+// Extra is usage that no model call accounts for.
+type Extra struct {
+	Time  time.Time // when the client reported it
+	Label string    // what it probably was, in plain words
+	pricing.Usage
+}
+
+// An Agent is a sub-agent.
+type Agent struct {
+	ID          string
+	ParentID    string // empty if the main thread started it
+	Type        string
+	Description string
+	ToolID      string // the tool call that started it, if known
+	Depth       int    // 1 if the main thread started it
+	Background  bool
+	Turn        int
+	Start, End  time.Time
+	Done        bool
+	Steps       []Step
+	Usage       []pricing.Usage // its own calls
+	Total       []pricing.Usage // with those of the agents below it
+}
+
+// A File is a file that tool calls changed. Shell commands' changes are not known.
+type File struct {
+	Path           string
+	Edits          int
+	Added, Removed int
+	SHA256         string // after the last edit, if known
+}
+
+// A MemoryFile is one version of a CLAUDE.md or a memory note that the session saw.
+type MemoryFile struct {
+	Path   string
+	Scope  string // as the witness names it, in lower case: user, project, local…
+	Digest string // of the recorded content
+	Time   time.Time
+	Entry  int64
+}
+
+// GapKind names a way in which the record of a session is incomplete.
+type GapKind string
+
+// The kinds of gap.
+const (
+	GapUnreported      GapKind = "unreported_call"    // in the transcript, and in no hook
+	GapUntranscribed   GapKind = "untranscribed_call" // in a hook, and not in the transcript
+	GapMismatch        GapKind = "mismatched_call"
+	GapNoHooks         GapKind = "no_hooks"
+	GapNoTranscript    GapKind = "no_transcript"
+	GapNoEnd           GapKind = "no_end"
+	GapHooksRemoved    GapKind = "hooks_removed"
+	GapSpoolOverflow   GapKind = "spool_overflow"
+	GapOversize        GapKind = "oversize_event"
+	GapMultipleSenders GapKind = "multiple_senders"
+)
+
+// A Gap is something that one witness should have told, and did not.
+type Gap struct {
+	Kind    GapKind `json:"kind"`
+	Message string  `json:"message"`
+	ToolID  string  `json:"tool_id,omitempty"`
+	// Due is when to stop waiting for the facts that would close it; zero for at once.
+	Due time.Time `json:"-"`
+}
+
+// GapsAt returns the gaps that are due at a time. It is never nil.
+func (s *Session) GapsAt(now time.Time) []Gap {
+	gaps := []Gap{}
+	for _, g := range s.Gaps {
+		if !now.Before(g.Due) {
+			gaps = append(gaps, g)
+		}
+	}
+	return gaps
+}
