@@ -28,6 +28,9 @@ extensions:
   - gomod: github.com/otelcol-claude/otelcol-claude v0.1.0
     import: github.com/otelcol-claude/otelcol-claude/extension/ledgerextension
     name: ledgerextension
+  - gomod: github.com/otelcol-claude/otelcol-claude v0.1.0
+    import: github.com/otelcol-claude/otelcol-claude/extension/tokenauthextension
+    name: tokenauthextension
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0

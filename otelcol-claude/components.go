@@ -11,6 +11,7 @@ import (
 	filestorage "github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	hashchainexporter "github.com/otelcol-claude/otelcol-claude/exporter/hashchainexporter"
 	ledgerextension "github.com/otelcol-claude/otelcol-claude/extension/ledgerextension"
+	tokenauthextension "github.com/otelcol-claude/otelcol-claude/extension/tokenauthextension"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
 	forwardconnector "go.opentelemetry.io/collector/connector/forwardconnector"
@@ -50,6 +51,7 @@ func components() (otelcol.Factories, error) {
 
 	factories.Extensions, err = otelcol.MakeFactoryMap[extension.Factory](
 		ledgerextension.NewFactory(),
+		tokenauthextension.NewFactory(),
 		basicauthextension.NewFactory(),
 		bearertokenauthextension.NewFactory(),
 		healthcheckextension.NewFactory(),
@@ -61,6 +63,7 @@ func components() (otelcol.Factories, error) {
 	}
 	factories.ExtensionModules = makeModulesMap(factories.Extensions, map[component.Type]string{
 		ledgerextension.NewFactory().Type():          "github.com/otelcol-claude/otelcol-claude v0.1.0",
+		tokenauthextension.NewFactory().Type():       "github.com/otelcol-claude/otelcol-claude v0.1.0",
 		basicauthextension.NewFactory().Type():       "github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0",
 		bearertokenauthextension.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0",
 		healthcheckextension.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0",

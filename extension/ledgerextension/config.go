@@ -7,12 +7,16 @@ import (
 	"go.opentelemetry.io/collector/config/configopaque"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/handle"
+	"github.com/otelcol-claude/otelcol-claude/internal/identity"
 )
 
 // Config configures the extension.
 type Config struct {
 	// ServerConfig is the listener. Its authenticator guards every route but the probes.
 	ServerConfig confighttp.ServerConfig `mapstructure:",squash"`
+	// AllowUnauthenticated permits a listener beyond loopback with no authenticator.
+	AllowUnauthenticated bool        `mapstructure:"allow_unauthenticated"`
+	Roles                RolesConfig `mapstructure:"roles"`
 	// Home is the folder of the public key and the checkpoint. Empty means OTELCOL_CLAUDE_HOME.
 	Home string `mapstructure:"home"`
 	// DSN is a postgres:// URL or the path of a SQLite file. Empty means OTELCOL_CLAUDE_DSN,
@@ -31,7 +35,7 @@ func (c *Config) Validate() error {
 	if c.ServerConfig.NetAddr.Endpoint == "" {
 		return errors.New("endpoint must be set")
 	}
-	return c.location().Validate()
+	return errors.Join(identity.CheckListener(c.ServerConfig, c.AllowUnauthenticated), c.location().Validate())
 }
 
 func (c *Config) location() handle.Location { return handle.Location{Home: c.Home, DSN: c.DSN} }

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/otelcol"
 
 	"github.com/otelcol-claude/otelcol-claude/config"
@@ -15,6 +16,9 @@ import (
 // configuration unless another is named. Another command runs the collector by
 // adding this one's flags to its own and calling its RunE.
 func newCollectorCommand(set otelcol.CollectorSettings) *cobra.Command {
+	resolver := &set.ConfigProviderSettings.ResolverSettings
+	resolver.ConverterFactories = append(resolver.ConverterFactories,
+		confmap.NewConverterFactory(func(confmap.ConverterSettings) confmap.Converter { return exposure{} }))
 	var greeting welcome
 	root := otelcol.NewCommand(greeting.addTo(set))
 	root.Short = set.BuildInfo.Description

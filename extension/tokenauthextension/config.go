@@ -1,0 +1,41 @@
+package tokenauthextension
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.opentelemetry.io/collector/config/configopaque"
+)
+
+// The purposes.
+const (
+	purposeIngest = "ingest"
+	purposeAPI    = "api"
+	purposeSend   = "send"
+)
+
+// Config configures the extension.
+type Config struct {
+	// Purpose is "ingest" for a receiver, "api" for the ledger extension, or "send" for an otlp_http exporter.
+	Purpose string `mapstructure:"purpose"`
+	// File lists the tokens that are accepted. Empty means "tokens" in OTELCOL_CLAUDE_HOME.
+	File string `mapstructure:"file"`
+	// Token is what is sent, for the purpose "send".
+	Token configopaque.String `mapstructure:"token"`
+
+	_ struct{} // prevents unkeyed literals
+}
+
+// Validate implements confmap's Validator.
+func (c *Config) Validate() error {
+	switch {
+	case c.Purpose != purposeIngest && c.Purpose != purposeAPI && c.Purpose != purposeSend:
+		return fmt.Errorf("purpose must be %s, %s or %s", purposeIngest, purposeAPI, purposeSend)
+	case c.Purpose == purposeSend && strings.TrimSpace(string(c.Token)) == "":
+		return errors.New(`token must be set, to one that "otelcol-claude tokens add" made on the gateway`)
+	case c.Purpose != purposeSend && c.Token != "":
+		return errors.New("token is only for the purpose send")
+	}
+	return nil
+}

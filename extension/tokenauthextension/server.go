@@ -1,0 +1,127 @@
+package tokenauthextension
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.opentelemetry.io/collector/client"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/extension"
+	"go.opentelemetry.io/collector/extension/extensionauth"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.uber.org/zap"
+
+	"github.com/otelcol-claude/otelcol-claude/extension/tokenauthextension/internal/metadata"
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+	"github.com/otelcol-claude/otelcol-claude/internal/identity"
+	"github.com/otelcol-claude/otelcol-claude/internal/tokens"
+)
+
+var _ extensionauth.Server = (*server)(nil)
+
+var (
+	errRefused = errors.New("the token is missing, unknown or without the role")
+
+	accepted = metric.WithAttributes(attribute.String("outcome", "accepted"))
+	refused  = metric.WithAttributes(attribute.String("outcome", "refused"))
+)
+
+type server struct {
+	file      string
+	ingest    bool
+	logger    *zap.Logger
+	telemetry *metadata.TelemetryBuilder
+
+	mu     sync.Mutex
+	read   fs.FileInfo // of the file that grants came from
+	grants map[string]tokens.Grant
+}
+
+func newServer(cfg *Config, set extension.Settings) (s *server, err error) {
+	s = &server{file: cfg.File, ingest: cfg.Purpose == purposeIngest, logger: set.Logger}
+	if s.file == "" {
+		dir, err := home.Find()
+		if err != nil {
+			return nil, err
+		}
+		s.file = dir.Path(tokens.FileName)
+	}
+	s.telemetry, err = metadata.NewTelemetryBuilder(set.TelemetrySettings)
+	return s, err
+}
+
+func (s *server) Start(context.Context, component.Host) error {
+	if len(s.current()) == 0 {
+		s.logger.Warn("Every request is refused until a token exists. Run: otelcol-claude tokens add", zap.String("file", s.file))
+	}
+	return nil
+}
+
+func (s *server) Shutdown(context.Context) error {
+	s.telemetry.Shutdown()
+	return nil
+}
+
+// current looks at the file for every request, so that a revocation holds from the next one on.
+func (s *server) current() map[string]tokens.Grant {
+	now, err := os.Stat(s.file)
+	if err != nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.read != nil && os.SameFile(s.read, now) && s.read.ModTime().Equal(now.ModTime()) && s.read.Size() == now.Size() && s.read.Mode() == now.Mode() {
+		return s.grants
+	}
+	grants, err := tokens.Read(s.file)
+	if err != nil {
+		s.logger.Error("Some tokens could not be read, and are refused", zap.Error(err))
+	}
+	s.read, s.grants = now, make(map[string]tokens.Grant, len(grants))
+	for _, g := range grants {
+		s.grants[g.Digest] = g
+	}
+	return s.grants
+}
+
+func (s *server) Authenticate(ctx context.Context, headers map[string][]string) (context.Context, error) {
+	// The lookup's time depends on the digest, which tells a caller nothing of any token.
+	g := s.current()[tokens.Digest(bearer(headers))]
+	if !slices.ContainsFunc(g.Roles, func(role string) bool { return (role == tokens.Ingest) == s.ingest }) {
+		s.telemetry.TokenAuthRequests.Add(ctx, 1, refused)
+		return ctx, errRefused
+	}
+	s.telemetry.TokenAuthRequests.Add(ctx, 1, accepted)
+	info := client.FromContext(ctx)
+	info.Auth = authData(g)
+	return client.NewContext(ctx, info), nil
+}
+
+func bearer(headers map[string][]string) string {
+	for _, value := range slices.Concat(headers["Authorization"], headers["authorization"]) { // HTTP's spelling, and gRPC's
+		if scheme, token, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "Bearer") {
+			return strings.TrimSpace(token)
+		}
+	}
+	return ""
+}
+
+type authData tokens.Grant
+
+func (a authData) GetAttribute(name string) any {
+	switch name {
+	case identity.Subject:
+		return a.Name
+	case identity.Roles:
+		return a.Roles
+	}
+	return nil
+}
+
+func (authData) GetAttributeNames() []string { return []string{identity.Subject, identity.Roles} }
