@@ -29,7 +29,7 @@ func (h *Health) probe(passes func(status string) bool) Handler {
 		if !passes(status) {
 			code = http.StatusServiceUnavailable
 		}
-		return writeJSON(w, code, map[string]string{"status": status})
+		return WriteJSON(w, code, map[string]string{"status": status})
 	}
 }
 

@@ -66,7 +66,7 @@ func (a *Ledger) writeVerdict(w http.ResponseWriter, v ledger.Verdict) error {
 	if v.Error != "" && v.Error != ledger.ChainBroken {
 		status = failureStatus[v.Error]
 	}
-	return writeJSON(w, status, v)
+	return WriteJSON(w, status, v)
 }
 
 var failureStatus = map[ledger.Failure]int{

@@ -45,7 +45,7 @@ func (rt *Router) Handle(pattern string, least Role, handler Handler) {
 			err = handler(w, r, caller)
 		}
 		if err != nil {
-			writeError(w, err)
+			WriteError(w, err)
 		}
 	})
 }
@@ -85,19 +85,25 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-func writeError(w http.ResponseWriter, err error) {
-	e, ok := errors.AsType[*Error](err)
-	if !ok {
-		e = ledgerError(err)
+// AsError returns the answer to a Handler's error.
+func AsError(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
 	}
+	return ledgerError(err)
+}
+
+// WriteError answers a failed request.
+func WriteError(w http.ResponseWriter, err error) {
+	e := AsError(err)
 	if e.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	_ = writeJSON(w, e.Status, e) // an Error always marshals
+	_ = WriteJSON(w, e.Status, e) // an Error always marshals
 }
 
-// writeJSON fails only before it has written anything.
-func writeJSON(w http.ResponseWriter, status int, body any) error {
+// WriteJSON answers a request. It fails only before it has written anything.
+func WriteJSON(w http.ResponseWriter, status int, body any) error {
 	b, err := json.Marshal(body)
 	if err != nil {
 		return err
