@@ -3,7 +3,11 @@ export CGO_ENABLED := 0
 # Packages whose goroutines share state. They are tested a second time, under the race detector.
 CONCURRENT := ./internal/ledger/... ./internal/handle/... ./exporter/... ./extension/... ./processor/... ./receiver/...
 
-.PHONY: build run test test-race lint generate
+# Where "make tools" puts the real peers that tests run, and where tests look for them.
+TOOLS ?= $(CURDIR)/bin/tools
+export PATH := $(PATH):$(TOOLS)
+
+.PHONY: build run test test-race tools lint generate
 
 build:
 	go build -o bin/ ./otelcol-claude/...
@@ -20,9 +24,16 @@ test: build
 test-race:
 	CGO_ENABLED=1 go test -race -short -count=1 -timeout 30m $(CONCURRENT)
 
+# Each is pinned by a module of its own. Jaeger takes ten minutes of one core.
+tools: $(patsubst test/tools/%/go.mod,$(TOOLS)/%,$(wildcard test/tools/*/go.mod))
+
+$(TOOLS)/%:
+	GOBIN=$(TOOLS) go -C test/tools/$* install tool
+
 lint:
 	go vet ./...
 	golangci-lint run ./...
+	npx --yes -p typescript@7.1.2 tsc -p internal/web
 	@before=$$(git diff | git hash-object --stdin; git ls-files --others --exclude-standard) && $(MAKE) -s generate && \
 	[ "$$before" = "$$(git diff | git hash-object --stdin; git ls-files --others --exclude-standard)" ] || \
 	{ git status --short; echo "generated files were out of date: commit what make generate changed"; exit 1; }
@@ -33,3 +44,5 @@ generate:
 	rm otelcol-claude/main_others.go otelcol-claude/main_windows.go
 	gofmt -w otelcol-claude
 	go mod tidy
+
+-include packaging/dist.mk
