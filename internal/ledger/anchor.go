@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/home"
 )
@@ -43,7 +45,38 @@ func rolledBack(head Checkpoint, a anchor) Finding {
 // trust is what a verdict rests on: all that is read from outside the database.
 type trust struct {
 	keys    Keys
-	anchors []anchor
+	anchors []anchor // from files
+	outside Outside
+}
+
+// Outside is what has been learned from witnesses and from the folder of checkpoints.
+// A checkpoint's Signed is nil if there is none.
+type Outside struct {
+	Kept        Checkpoint // the latest in the folder
+	Witnessed   Checkpoint // the latest whose cosignatures satisfy the witness policy
+	WitnessedAt time.Time
+	// Contradictions fail every verdict. They do not stop the writer: whoever can answer
+	// for a witness must not be able to keep events off the record.
+	Contradictions []Finding
+}
+
+// SetOutside makes verdicts from now on rest on o.
+func (l *Ledger) SetOutside(o Outside) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.outside = o
+}
+
+// all returns every checkpoint that a verdict holds the head against.
+func (t trust) all() []anchor {
+	all := slices.Clip(t.anchors)
+	if c := t.outside.Kept; c.Signed != nil {
+		all = append(all, anchor{Checkpoint: c, name: "the latest checkpoint in the folder", outside: true})
+	}
+	if c := t.outside.Witnessed; c.Signed != nil {
+		all = append(all, anchor{Checkpoint: c, name: "the checkpoint that witnesses cosigned", outside: true})
+	}
+	return all
 }
 
 // readTrust reads the public key and the checkpoints afresh. Call it before reading the
@@ -57,6 +90,12 @@ func (l *Ledger) readTrust() (trust, error) {
 	var t trust
 	if t.keys, err = NewKeys(text); err != nil {
 		return trust{}, fmt.Errorf("read %s: %w", path, err)
+	}
+	l.mu.Lock()
+	t.outside = l.outside
+	l.mu.Unlock()
+	if t.outside.Witnessed.Origin != t.keys.Origin() { // the home's, while someone else's ledger is checked
+		t.outside.Witnessed = Checkpoint{}
 	}
 	local := l.set.Home.Path(home.Checkpoint)
 	switch a, err := readAnchor(local); {
@@ -87,6 +126,15 @@ func readAnchor(path string) (anchor, error) {
 	a := anchor{name: "the checkpoint in " + path}
 	a.Checkpoint, a.malformed = ParseCheckpoint([]byte(text + "\n"))
 	return a, nil
+}
+
+// ReadCheckpoint reads a checkpoint from a file, as an editor may have saved it.
+func ReadCheckpoint(path string) (Checkpoint, error) {
+	a, err := readAnchor(path)
+	if err == nil && a.malformed != nil {
+		err = fmt.Errorf("read %s: %w", path, a.malformed)
+	}
+	return a.Checkpoint, err
 }
 
 func sameFile(a, b string) bool {

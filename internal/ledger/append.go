@@ -154,7 +154,7 @@ func (w *Writer) alreadyStored(b *batch, group []*request) (map[eventID]bool, er
 			stored[eventID{leaf.Run, leaf.Detail}] = true
 		default:
 			// The signed ledger is intact, so the event is stored and the alarm raised.
-			planted.add(entryFinding(FalseDuplicate, hit.Index, "the index lists it under a duplicate key that it does not have").in(hit.Run))
+			planted.add(entryFinding(FalseDuplicate, hit.Index, "the index lists it under a duplicate key that it does not have; \"otelcol-claude ledger reindex\" mends the index").in(hit.Run))
 		}
 	}
 	planted.name(b.ctx, b.view.db)

@@ -95,11 +95,12 @@ func (a *audit) check(ctx context.Context) (findings, error) {
 func (a *audit) scan(ctx context.Context, size int64) error {
 	s := a.state
 	a.roots = map[int64]Hash{}
+	for _, anchor := range a.anchors {
+		a.roots[anchor.Size] = Hash{}
+	}
 	noteRoot := func() {
-		for _, anchor := range a.anchors {
-			if anchor.Size == s.Tree.Size {
-				a.roots[anchor.Size] = s.Tree.root()
-			}
+		if _, wanted := a.roots[s.Tree.Size]; wanted {
+			a.roots[s.Tree.Size] = s.Tree.root()
 		}
 	}
 	noteRoot()
@@ -132,7 +133,7 @@ func (a *audit) visit(row Row) {
 	if err := a.state.add(leaf, hash); err != nil {
 		a.unsound.add(entryFinding(EntryInvalid, row.Index, err.Error()).in(tagOf(leaf.Run)))
 	}
-	if leaf.Kind == KindKey && leaf.Run == (Hash{}) {
+	if leaf.Kind == KindKey && leaf.Run == KeyChain {
 		a.keyEntries = append(a.keyEntries, row.Index)
 	}
 	if a.content != nil {

@@ -36,7 +36,7 @@ func (c *contentAudit) visit(row Row, leaf Leaf) {
 // finish returns the findings, given the proved state at the end of the audit.
 func (c *contentAudit) finish(ctx context.Context, db Snapshot, s *state) ([]Finding, error) {
 	for h, ranges := range c.absent {
-		if run := s.run(h); !slices.ContainsFunc(ranges, func(r Extent) bool { return !run.erasesAll(r) }) {
+		if run := s.run(h); !slices.ContainsFunc(ranges, func(r Extent) bool { return !run.ErasesAll(r) }) {
 			delete(c.absent, h)
 		}
 	}
@@ -57,7 +57,8 @@ func (c *contentAudit) finish(ctx context.Context, db Snapshot, s *state) ([]Fin
 	return c.found, nil
 }
 
-func (r Run) erasesAll(positions Extent) bool {
+// ErasesAll reports whether erase entries cover every one of some positions.
+func (r Run) ErasesAll(positions Extent) bool {
 	for p := positions.From; p < positions.To; {
 		i := slices.IndexFunc(r.Erased, func(e Extent) bool { return e.Covers(p) })
 		if i < 0 {

@@ -11,4 +11,5 @@
 //	state.go, audit.go, diagnose.go            from stored bytes to proved state, or findings
 //	ledger.go, view.go, verify.go              reading and verdicts
 //	writer.go, commit.go, append.go            writing
+//	erase.go, hold.go, rotate.go, action.go    what people do to a ledger
 package ledger

@@ -19,10 +19,15 @@ type Erasure struct {
 	Barrier time.Time `json:"barrier,omitzero"`
 	By      string    `json:"by"`
 	Reason  string    `json:"reason"`
+	// HoldsSeen is the length of HoldChain when the caller found that no hold forbids this.
+	HoldsSeen int64 `json:"-"`
 }
 
 // ErrNothingToErase says that an erasure selects no event that still has content.
 var ErrNothingToErase = errors.New("nothing to erase")
+
+// ErrHoldsChanged says that a hold was placed or released after an erasure was decided on.
+var ErrHoldsChanged = errors.New("the legal holds have just changed: try again")
 
 // Erase appends an erase entry and deletes the content that it covers, in one
 // transaction. It returns the entry's index and the indexes of the events erased.
@@ -34,6 +39,9 @@ func (w *Writer) Erase(ctx context.Context, order Erasure) (entry int64, erased 
 		if run.Length == 0 {
 			return refusal{ErrRunNotFound}
 		}
+		if b.state.run(HoldChain).Length != order.HoldsSeen {
+			return refusal{ErrHoldsChanged}
+		}
 		if order.From == 0 && order.To == 0 {
 			order.To, order.Barrier = run.Length, b.now
 		}
@@ -44,8 +52,16 @@ func (w *Writer) Erase(ctx context.Context, order Erasure) (entry int64, erased 
 		if !order.Barrier.IsZero() {
 			extent.Barrier = order.Barrier.UnixNano()
 		}
-		if erased, err = b.erasable(order.Run, extent); err != nil {
-			return err
+		err := b.view.Walk(b.ctx, hash, order.From, order.To, func(e Entry) error {
+			if e.Erasable() {
+				erased = append(erased, e.Index)
+			}
+			return nil
+		})
+		if err != nil {
+			return refusal{err}
+		} else if erased == nil {
+			return refusal{ErrNothingToErase}
 		}
 		payload, err := json.Marshal(order)
 		if err != nil {
@@ -61,37 +77,8 @@ func (w *Writer) Erase(ctx context.Context, order Erasure) (entry int64, erased 
 	return entry, erased, nil
 }
 
-// erasable returns the indexes of the events in an extent that are intact and not yet erased.
-func (b *batch) erasable(id string, extent Extent) (erasable []int64, err error) {
-	indexes, err := b.view.Indexes(b.ctx, RunHash(id))
-	if err != nil {
-		return nil, err
-	}
-	if int64(len(indexes)) != b.state.run(RunHash(id)).Length {
-		return nil, Damage{ledgerFinding(RootMismatch, "run %+q lacks entries that were signed", id)}
-	}
-	var found findings
-	err = b.view.Entries(b.ctx, indexes[extent.From:extent.To], func(e Entry) error {
-		switch {
-		case e.Status == StatusUnproved:
-			return b.view.tileDamage(e.Index / tileWidth)
-		case e.Status == StatusContentMissing:
-			found.add(contentMissing(e.Index, e.Leaf))
-		case e.Status == StatusContentChanged:
-			found.add(contentChanged(e.Index, e.Leaf))
-		case e.Status == StatusVerified && e.Kind == KindEvent:
-			erasable = append(erasable, e.Index)
-		}
-		return nil
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case found != nil:
-		found.name(b.ctx, b.view.db)
-		return nil, refusal{Damage(found)}
-	case erasable == nil:
-		return nil, refusal{ErrNothingToErase}
-	}
-	return erasable, nil
-}
+// Erasable reports whether the entry is an intact event that still has its content.
+func (e Entry) Erasable() bool { return e.Kind == KindEvent && e.Status == StatusVerified }
+
+// Scrub removes what the database's own files still hold of erased content.
+func (l *Ledger) Scrub(ctx context.Context) error { return l.set.Store.Scrub(ctx) }

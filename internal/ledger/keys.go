@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,6 +37,14 @@ func (k Keys) SignedHead(c Checkpoint) bool { return k[len(k)-1:].Signed(c) }
 // Signed reports whether any of the keys signed c.
 func (k Keys) Signed(c Checkpoint) bool {
 	return c.Origin == k.Origin() && slices.ContainsFunc(k, func(key string) bool { return signedBy(c.Signed, key) })
+}
+
+// Stated reports whether signed is exactly this text with the current key's signature and
+// no other. Of all byte strings only one passes for each signature.
+func (k Keys) Stated(signed []byte, text string) bool {
+	signature, ok := strings.CutPrefix(string(signed), text+"\n— "+k.Origin()+" ")
+	raw, err := base64.StdEncoding.DecodeString(signature)
+	return ok && err == nil && signature == base64.StdEncoding.EncodeToString(raw)+"\n" && signedBy(signed, k.Current())
 }
 
 func signedBy(signed []byte, key string) bool {

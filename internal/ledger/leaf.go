@@ -24,9 +24,10 @@ type Kind uint8
 
 // The kinds of entry.
 const (
-	KindEvent Kind = 1 + iota // something that a sender reported
-	KindErase                 // the erasure of earlier content of the same run
-	KindKey                   // a change of signing key
+	KindEvent  Kind = 1 + iota // something that a sender reported
+	KindErase                  // the erasure of earlier content of the same run
+	KindKey                    // a change of signing key
+	KindAction                 // something that a person did to the ledger
 )
 
 func (k Kind) String() string {
@@ -37,6 +38,8 @@ func (k Kind) String() string {
 		return "erase"
 	case KindKey:
 		return "key"
+	case KindAction:
+		return "action"
 	}
 	return fmt.Sprintf("kind %d", uint8(k))
 }
@@ -56,7 +59,7 @@ const (
 type Leaf struct {
 	Kind     Kind
 	Encoding Encoding
-	Run      Hash  // RunHash of the run's id; zero for key entries
+	Run      Hash  // RunHash of the run's id, or one of the ledger's own chains
 	Position int64 // in the run, from 0
 	Previous Hash  // leaf hash of the run's previous entry; zero for its first
 	Time     time.Time
@@ -99,7 +102,7 @@ func ParseLeaf(b []byte) (Leaf, error) {
 		Detail:   [32]byte(b[83:115]),
 		Content:  Hash(b[115:]),
 	}
-	if l.Kind < KindEvent || l.Kind > KindKey {
+	if l.Kind < KindEvent || l.Kind > KindAction {
 		return Leaf{}, fmt.Errorf("unknown %s", l.Kind)
 	}
 	return l, nil

@@ -42,6 +42,7 @@ type Ledger struct {
 	state   state
 	views   map[*View]struct{}
 	changed chan struct{}
+	outside Outside
 	damage  Damage // to the head, the tree or a chain: while there is any, nothing is signed
 	outage  error  // the last failure to reach the database, until the next success
 }
@@ -59,6 +60,9 @@ func New(set Settings) *Ledger {
 
 // Home returns the folder of the ledger's keys and checkpoint.
 func (l *Ledger) Home() home.Dir { return l.set.Home }
+
+// Peers counts the other collectors that are connected to write this ledger.
+func (l *Ledger) Peers(ctx context.Context) (int, error) { return l.set.Store.Peers(ctx) }
 
 // Head returns the latest checkpoint that this handle has proved, without I/O, and a
 // channel that is closed when there is a later one. Before the first, Signed is nil.
@@ -171,15 +175,15 @@ func (l *Ledger) merge(draft *state) {
 // auditAll checks every leaf afresh, and every content too if asked, against the
 // files and against the last head that this handle saw. What it finds about the
 // leaves decides whether the ledger may be built on.
-func (l *Ledger) auditAll(ctx context.Context, withContent bool) (trust, *state, []Finding, error) {
+func (l *Ledger) auditAll(ctx context.Context, withContent bool, progress func(done, total int64)) (trust, *state, []Finding, error) {
 	t, err := l.readTrust()
 	if err != nil {
 		return t, nil, nil, err
 	}
 	a := audit{
 		state:    &state{Keys: t.keys, Tree: tree{Lean: true}, Runs: map[Hash]Run{}},
-		anchors:  t.anchors,
-		progress: l.set.Progress,
+		anchors:  t.all(),
+		progress: progress,
 	}
 	if seen, _ := l.Head(); seen.Signed != nil {
 		a.anchors = append(slices.Clip(a.anchors), anchor{Checkpoint: seen, name: lastSeen})

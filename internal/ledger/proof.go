@@ -75,7 +75,8 @@ func (v *View) tileDamage(n int64) Damage {
 	return Damage{f}
 }
 
-// Prove returns the proof that the entry at an index is in the tree of v.Head.
+// Prove returns the proof that the entry at an index is in the tree of v.Head. It may be
+// called from a callback for the entry being visited, since it then reads nothing.
 func (v *View) Prove(ctx context.Context, index int64) (tlog.RecordProof, error) {
 	return tlog.ProveRecord(v.tree.Size, index, v.hashes(ctx))
 }
@@ -93,14 +94,27 @@ func (v *View) anchored(ctx context.Context) (bool, error) {
 	if !v.Keys.startWith(v.trust.keys) {
 		return false, nil
 	}
-	for _, a := range v.trust.anchors {
-		root, err := tlog.TreeHash(min(a.Size, v.tree.Size), v.hashes(ctx))
-		if err != nil {
+	for _, a := range v.trust.all() {
+		if f, err := v.against(ctx, a); f != nil || err != nil {
 			return false, ignoreDamage(err)
-		}
-		if _, ok := a.check(v.Keys, v.Head, root); !ok {
-			return false, nil
 		}
 	}
 	return true, nil
+}
+
+// Contradicts returns a finding if the head does not extend a checkpoint of this ledger,
+// which the finding calls by a name.
+func (v *View) Contradicts(ctx context.Context, c Checkpoint, name string) (*Finding, error) {
+	return v.against(ctx, anchor{Checkpoint: c, name: name})
+}
+
+func (v *View) against(ctx context.Context, a anchor) (*Finding, error) {
+	root, err := tlog.TreeHash(min(a.Size, v.tree.Size), v.hashes(ctx))
+	if err != nil {
+		return nil, err
+	}
+	if f, ok := a.check(v.Keys, v.Head, root); !ok {
+		return &f, nil
+	}
+	return nil, nil
 }

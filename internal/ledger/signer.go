@@ -17,10 +17,6 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/home"
 )
 
-// nextKeyFile holds a new private key from before its key entry is committed until
-// it replaces the old one.
-const nextKeyFile = "ledger.key.next"
-
 // ErrKey says that the private key is lost, or is not this ledger's. A person must act.
 var ErrKey = errors.New("cannot sign")
 
@@ -68,7 +64,8 @@ func exists(path string) bool {
 }
 
 func (l *Ledger) keyLost() error {
-	return fmt.Errorf("%w: the ledger exists, but its key %s does not; restore the key from a backup",
+	return fmt.Errorf("%w: the ledger exists, but its key %s does not; restore the key from a backup, "+
+		`or start a new ledger with "otelcol-claude ledger new"`,
 		ErrKey, l.set.Home.Path(home.PrivateKey))
 }
 
@@ -101,6 +98,7 @@ func (l *Ledger) establish(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the range of entries: %w", err)
 	}
+	rotations, _ := tx.Indexes(ctx, tagOf(KeyChain)) // a hint, for a better error than a wrong public key would give
 	switch fresh := head == nil && end == 0 && !l.begun(); {
 	case fresh:
 		if key == nil {
@@ -117,6 +115,8 @@ func (l *Ledger) establish(ctx context.Context) error {
 		}
 	case key == nil:
 		return l.keyLost()
+	case len(rotations) > 0:
+		return fmt.Errorf("%w: the key has been rotated, so %s must be a copy of the ledger's first public key", ErrKey, l.set.PublicKeyFile)
 	case head != nil && !signedBy(head, key.public):
 		return fmt.Errorf("%w: %s did not sign the head of this database", ErrKey, keyPath)
 	}
@@ -129,7 +129,7 @@ func (w *Writer) currentSigner() (*signer, error) {
 	if w.signer != nil && w.signer.public == want {
 		return w.signer, nil
 	}
-	path, next := w.ledger.set.Home.Path(home.PrivateKey), w.ledger.set.Home.Path(nextKeyFile)
+	path, next := w.ledger.set.Home.Path(home.PrivateKey), w.ledger.set.Home.Path(NextKeyFile)
 	if key, err := readSigner(next); err == nil && key.public == want {
 		if err := os.Rename(next, path); err != nil {
 			return nil, fmt.Errorf("put the new key in place: %w", err)
@@ -140,39 +140,8 @@ func (w *Writer) currentSigner() (*signer, error) {
 		return nil, fmt.Errorf("read the key: %w", err)
 	}
 	if key.public != want {
-		return nil, fmt.Errorf("%w: %s is not the private half of %s", ErrKey, path, want)
+		return nil, fmt.Errorf("%w: %s is not the private half of %s; after a rotation, copy it from the collector that rotated", ErrKey, path, want)
 	}
 	w.signer = key
 	return key, nil
-}
-
-// Rotate hands signing over to a new key, in a key entry that both keys sign, and returns
-// the new public key. ledger.pub stays the first key, from which verifiers follow.
-func (w *Writer) Rotate(ctx context.Context) (public string, err error) {
-	err = w.commit(ctx, func(b *batch) error {
-		// Had an earlier attempt's key been committed, currentSigner would have put it in place.
-		path := w.ledger.set.Home.Path(nextKeyFile)
-		if err := os.RemoveAll(path); err != nil {
-			return err
-		}
-		next, err := createSigner(path, b.state.Keys.Origin())
-		if err != nil {
-			return err
-		}
-		index := b.state.Tree.Size
-		payload, err := note.Sign(&note.Note{Text: handover(b.state.Keys.Origin(), index, next.public)}, b.signer, next)
-		if err != nil {
-			return fmt.Errorf("sign the handover: %w", err)
-		}
-		if b.state.Keys, err = b.state.Keys.Follow(index, payload); err != nil {
-			return err
-		}
-		b.add(seal(Leaf{Kind: KindKey, Encoding: EncodingNote}, "", payload))
-		b.signer, public = next, next.public
-		return nil
-	})
-	if err != nil {
-		return "", err
-	}
-	return public, w.commit(ctx, func(*batch) error { return nil }) // which retires the old key's file
 }

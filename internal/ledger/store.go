@@ -15,6 +15,11 @@ type Store interface {
 	// Begin opens a transaction for writing, after bringing the schema up to date.
 	// Until it ends no other writer, in any process, replaces the head.
 	Begin(ctx context.Context) (Tx, error)
+	// Scrub removes deleted content from the database's files, as far as a client can.
+	// It holds up writers only briefly, and fails if a reader still needs the old pages.
+	Scrub(ctx context.Context) error
+	// Peers counts the other processes that are connected as writers, where the database tells.
+	Peers(ctx context.Context) (int, error)
 }
 
 // Snapshot reads a Store. Slices passed to a callback are valid only during the call.

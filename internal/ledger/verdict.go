@@ -3,6 +3,7 @@ package ledger
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 )
 
 // Failure is why a verdict is not "verified". Its zero value is JSON's null.
@@ -14,6 +15,7 @@ const (
 	RunNotFound  Failure = "run_not_found" // an intact ledger has no such run
 	RunAmbiguous Failure = "run_ambiguous" // several runs start with the prefix
 	Unavailable  Failure = "unavailable"   // nothing could be checked
+	NotWitnessed Failure = "not_witnessed" // a witness policy was demanded, and is not met
 )
 
 // MarshalJSON implements json.Marshaler.
@@ -44,9 +46,13 @@ type Basis struct {
 	Key    string    `json:"key,omitempty"` // the trusted public key
 	// Signed is the size of the head. Anchored is how many of those entries a checkpoint
 	// outside the database covers: later ones could be cut off unnoticed.
-	Signed   int64  `json:"signed"`
-	Anchored int64  `json:"anchored"`
-	Summary  string `json:"summary"`
+	Signed   int64 `json:"signed"`
+	Anchored int64 `json:"anchored"`
+	// Witnessed is how many of them a quorum of witnesses cosigned, at WitnessedAt: not even
+	// the holder of the key can change those unnoticed.
+	Witnessed   int64     `json:"witnessed"`
+	WitnessedAt time.Time `json:"witnessed_at,omitzero"`
+	Summary     string    `json:"summary"`
 }
 
 // BasisKind names the strongest thing that a verdict rests on.
@@ -58,19 +64,27 @@ const (
 	BasisSignature         BasisKind = "signature"
 	BasisLocalCheckpoint   BasisKind = "local_checkpoint"
 	BasisOutsideCheckpoint BasisKind = "outside_checkpoint"
+	BasisWitness           BasisKind = "witness"
 )
 
 func (t trust) basis(head Checkpoint) Basis {
 	b := Basis{Kind: BasisSignature, Origin: head.Origin, Key: t.keys[0], Signed: head.Size}
 	var local, outside int64
-	for _, a := range t.anchors {
+	for _, a := range t.all() {
 		if a.outside {
 			b.Kind, outside = BasisOutsideCheckpoint, max(outside, a.Size)
 		} else if local = a.Size; b.Kind == BasisSignature {
 			b.Kind = BasisLocalCheckpoint
 		}
 	}
+	if w := t.outside.Witnessed; w.Size > 0 {
+		b.Kind, b.Witnessed, b.WitnessedAt = BasisWitness, w.Size, t.outside.WitnessedAt
+	}
 	switch b.Kind {
+	case BasisWitness:
+		b.Anchored = outside
+		b.Summary = fmt.Sprintf("All %d entries are signed, and the first %d were cosigned by witnesses at %s.",
+			head.Size, b.Witnessed, b.WitnessedAt.UTC().Format(time.RFC3339))
 	case BasisOutsideCheckpoint:
 		b.Anchored = outside
 		b.Summary = fmt.Sprintf("All %d entries are signed, and the first %d match a checkpoint kept elsewhere.", head.Size, outside)
@@ -91,19 +105,24 @@ func (v *Verdict) count(run Run) {
 	v.Erased += run.ErasedEvents()
 }
 
-func (v Verdict) pass(basis Basis) Verdict {
-	v.Verified, v.Message, v.Findings, v.Anchor = true, "verified", []Finding{}, basis
+// pass is the verdict on entries that are as signed, unless the outside contradicts the head.
+func (v Verdict) pass(t trust, head Checkpoint) Verdict {
+	if found := t.outside.Contradictions; found != nil {
+		return v.broken(found)
+	}
+	v.Verified, v.Message, v.Findings, v.Anchor = true, "verified", []Finding{}, t.basis(head)
 	return v
 }
 
-func (v Verdict) fail(failure Failure, cause error) Verdict {
-	v.Error, v.Message, v.Findings = failure, cause.Error(), []Finding{}
+// Fail returns the verdict with a failure in place of its outcome.
+func (v Verdict) Fail(failure Failure, cause error) Verdict {
+	v.Verified, v.Error, v.Message, v.Findings = false, failure, cause.Error(), []Finding{}
 	v.Anchor = Basis{Kind: BasisNone, Summary: "Nothing is vouched for."}
 	return v
 }
 
 func (v Verdict) broken(found []Finding) Verdict {
-	v = v.fail(ChainBroken, Damage(found))
+	v = v.Fail(ChainBroken, Damage(found))
 	v.Findings = found
 	return v
 }

@@ -3,14 +3,28 @@ package ledger
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // Verify checks every stored byte of the ledger afresh.
-func (l *Ledger) Verify(ctx context.Context) Verdict {
+func (l *Ledger) Verify(ctx context.Context) Verdict { return l.verify(ctx, l.set.Progress) }
+
+// VerifyGently is Verify that rests for as long as it works, and so takes half a core at most.
+func (l *Ledger) VerifyGently(ctx context.Context) Verdict {
+	since := time.Now()
+	return l.verify(ctx, func(done, total int64) {
+		if done < total {
+			sleep(ctx, min(time.Since(since), time.Second))
+		}
+		since = time.Now()
+	})
+}
+
+func (l *Ledger) verify(ctx context.Context, progress func(done, total int64)) Verdict {
 	var verdict Verdict
-	t, s, found, err := l.auditAll(ctx, true)
+	t, s, found, err := l.auditAll(ctx, true, progress)
 	if err != nil {
-		return verdict.fail(Unavailable, err)
+		return verdict.Fail(Unavailable, err)
 	}
 	for _, run := range s.Runs {
 		verdict.count(run)
@@ -18,7 +32,7 @@ func (l *Ledger) Verify(ctx context.Context) Verdict {
 	if found != nil {
 		return verdict.broken(found)
 	}
-	return verdict.pass(t.basis(s.Head))
+	return verdict.pass(t, s.Head)
 }
 
 // VerifyRun checks the run with an id, or a unique prefix of one: that its stored entries
@@ -31,9 +45,12 @@ func (l *Ledger) VerifyRun(ctx context.Context, prefix string) Verdict {
 	}
 	// Something is amiss, or the run is not there. A pass over all leaves says what, and
 	// "not found" is an answer only from an intact ledger.
-	_, s, found, err := l.auditAll(ctx, false)
+	t, s, found, err := l.auditAll(ctx, false, l.set.Progress)
 	if err != nil {
-		return verdict.fail(Unavailable, err)
+		return verdict.Fail(Unavailable, err)
+	}
+	if found == nil {
+		found = t.outside.Contradictions
 	}
 	if found != nil {
 		verdict = Verdict{RunID: verdict.RunID}
@@ -53,7 +70,7 @@ func (l *Ledger) verifyRun(ctx context.Context, prefix string) (_ Verdict, sure 
 	verdict := Verdict{RunID: &prefix}
 	v, err := l.View(ctx)
 	if err != nil {
-		return verdict.fail(Unavailable, err), true
+		return verdict.Fail(Unavailable, err), true
 	}
 	defer v.Close()
 	id, err := v.Resolve(ctx, prefix)
@@ -63,11 +80,11 @@ func (l *Ledger) verifyRun(ctx context.Context, prefix string) (_ Verdict, sure 
 		verdict.RunID = &id
 	case v.Damage != nil:
 	case errors.Is(err, ErrRunNotFound):
-		return verdict.fail(RunNotFound, err), false
+		return verdict.Fail(RunNotFound, err), false
 	case ambiguous:
-		return verdict.fail(RunAmbiguous, err), true
+		return verdict.Fail(RunAmbiguous, err), true
 	default:
-		return verdict.fail(Unavailable, err), true
+		return verdict.Fail(Unavailable, err), true
 	}
 	if v.Damage != nil {
 		return verdict.broken(v.Damage), false
@@ -78,16 +95,16 @@ func (l *Ledger) verifyRun(ctx context.Context, prefix string) (_ Verdict, sure 
 	found, whole, err := v.checkRun(ctx, run)
 	switch {
 	case err != nil:
-		return verdict.fail(Unavailable, err), true
+		return verdict.Fail(Unavailable, err), true
 	case !whole:
-		return verdict.fail(Unavailable, errUnsettled), false
+		return verdict.Fail(Unavailable, errUnsettled), false
 	case found != nil:
 		for i := range found {
 			found[i].RunID, found[i].run = id, nil
 		}
 		return verdict.broken(found), true
 	}
-	return verdict.pass(v.trust.basis(v.Head)), true
+	return verdict.pass(v.trust, v.Head), true
 }
 
 // checkRun reports whether all of a run's leaves are proved and anchored, and returns

@@ -4,18 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"sync"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/atomicfile"
 	"github.com/otelcol-claude/otelcol-claude/internal/home"
 )
 
 const (
-	lockFile = "collector.lock"
 	// startPatience is how long a start waits for the database before going on without it.
 	startPatience = 3 * time.Second
 	// checkpointPause is the least time between two writes of the checkpoint file.
@@ -37,7 +35,7 @@ type WriterSettings struct {
 type Writer struct {
 	ledger   *Ledger
 	set      WriterSettings
-	lock     *flock.Flock
+	lock     io.Closer
 	signer   *signer // guarded by the ledger's turn
 	requests chan *request
 
@@ -61,11 +59,9 @@ func (l *Ledger) StartWriter(ctx context.Context, set WriterSettings) (*Writer, 
 	if err := l.set.Home.Make(); err != nil {
 		return nil, fmt.Errorf("make the home: %w", err)
 	}
-	lock := flock.New(l.set.Home.Path(lockFile))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("lock the home: %w", err)
-	} else if !locked {
-		return nil, fmt.Errorf("another collector is using %s: stop it, or set %s to another folder", l.set.Home, home.EnvHome)
+	lock, err := Lock(l.set.Home)
+	if err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
@@ -171,7 +167,7 @@ func (w *Writer) watch(ctx context.Context) {
 			return
 		}
 		if now := time.Now(); (unread || l.knownDamage() != nil) && now.After(nextAudit) {
-			_, _, _, err := l.auditAll(ctx, false)
+			_, _, _, err := l.auditAll(ctx, false, nil)
 			unread = unread && err != nil
 			nextAudit = time.Now().Add(20 * time.Since(now)) // a twentieth of a core at most
 		}

@@ -286,7 +286,7 @@ func TestKeyRotation(t *testing.T) {
 		f.fill()
 		first, retired := f.file(home.PublicKey), f.twin(f.dsn)
 		for range 2 {
-			_, err := f.writer.Rotate(t.Context())
+			_, err := f.writer.Rotate(t.Context(), "dev")
 			require.NoError(t, err)
 			f.restart()
 		}

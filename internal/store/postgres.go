@@ -29,12 +29,22 @@ func validatePostgres(dsn string) error {
 
 // OpenPostgres returns a pool of at most some connections. It connects when first used.
 func OpenPostgres(dsn string, connections int) (*sql.DB, error) {
+	return openPool(dsn, connections, "")
+}
+
+// writerName is the application name by which the writers of one ledger see each other.
+const writerName = "otelcol-claude writer"
+
+func openPool(dsn string, connections int, name string) (*sql.DB, error) {
 	config, err := pgx.ParseConfig(dsn)
 	if err != nil {
 		return nil, errPostgresDSN
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
+	}
+	if name != "" {
+		config.RuntimeParams["application_name"] = name
 	}
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(connections)
@@ -48,10 +58,11 @@ func openPostgres(dsn string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	writer, err := OpenPostgres(dsn, 1) // its own, so that readers cannot starve it
+	writer, err := openPool(dsn, 1, writerName) // its own, so that readers cannot starve it
 	if err != nil {
 		return nil, err
 	}
+	writer.SetConnMaxIdleTime(0) // an idle collector is a peer too
 	return &Store{dialect: postgres{}, reader: reader, writer: writer}, nil
 }
 
@@ -126,4 +137,20 @@ func (postgres) among(column string, values []int64) (string, any) {
 func (postgres) lacksTable(err error) bool {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && pgErr.Code == "42P01" // undefined_table
+}
+
+func (postgres) erase(ctx context.Context, tx *sql.Tx, indexes []int64) error {
+	_, err := tx.ExecContext(ctx, `DELETE FROM contents WHERE idx = ANY($1::bigint[])`, indexes)
+	return err
+}
+
+// scrub has nothing to do: dead rows and the log are the server's, and only its
+// administrator can have them overwritten.
+func (postgres) scrub(context.Context, *sql.DB) error { return nil }
+
+func (postgres) peers(ctx context.Context, writer *sql.DB) (n int, err error) {
+	err = writer.QueryRowContext(ctx, `
+		SELECT count(*) FROM pg_stat_activity
+		WHERE datname = current_database() AND application_name = $1 AND pid <> pg_backend_pid()`, writerName).Scan(&n)
+	return n, err
 }

@@ -16,6 +16,11 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 )
 
+const (
+	readOnly       = "mode=ro&_pragma=busy_timeout(5000)"
+	writerPatience = "2000" // milliseconds
+)
+
 type sqlite struct {
 	path string
 	file atomic.Pointer[os.FileInfo] // the one that the writer has open
@@ -31,7 +36,7 @@ func SQLiteURI(path, query string) string {
 }
 
 func openSQLite(path string) (*Store, error) {
-	reader, err := sql.Open("sqlite", SQLiteURI(path, "mode=ro&_pragma=busy_timeout(5000)"))
+	reader, err := sql.Open("sqlite", SQLiteURI(path, readOnly))
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +44,7 @@ func openSQLite(path string) (*Store, error) {
 	reader.SetMaxIdleConns(0)
 	// FULL syncs the log in every commit; fullfsync makes macOS mean it. secure_delete
 	// zeroes what erasure frees.
-	writer, err := sql.Open("sqlite", SQLiteURI(path, "mode=rw&_txlock=immediate&_pragma=busy_timeout(2000)"+
+	writer, err := sql.Open("sqlite", SQLiteURI(path, "mode=rw&_txlock=immediate&_pragma=busy_timeout("+writerPatience+")"+
 		"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)&_pragma=secure_delete(ON)"+
 		"&_pragma=journal_size_limit(67108864)"))
 	if err != nil {
@@ -139,4 +144,20 @@ func jsonText[T int64 | [2]ledger.Tag](numbers []T) string {
 
 func (*sqlite) lacksTable(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "no such table") // SQLite has no code for it
+}
+
+func (*sqlite) peers(context.Context, *sql.DB) (int, error) { return 0, nil }
+
+// CopySQLite writes a consistent copy of a database, which may be in use, to a new file.
+func CopySQLite(ctx context.Context, from, to string) error {
+	db, err := sql.Open("sqlite", SQLiteURI(from, readOnly))
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err = CreateSQLite(to); err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, `VACUUM INTO $1`, SQLiteURI(to, ""))
+	return err
 }

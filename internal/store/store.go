@@ -26,12 +26,16 @@ type dialect interface {
 	beginWrite(ctx context.Context, db *sql.DB) (*sql.Tx, error)
 	// write inserts a change's rows, leaf hashes, hints and names.
 	write(ctx context.Context, tx *sql.Tx, c *ledger.Change) error
+	// erase removes the content of the entries with these ascending indexes.
+	erase(ctx context.Context, tx *sql.Tx, indexes []int64) error
 	matches(ctx context.Context, tx *sql.Tx, wanted []ledger.Hint) ([]ledger.Hint, error)
 	// among returns a condition that a column is one of the values, with its argument $1.
 	among(column string, values []int64) (condition string, arg any)
 	// lacksTable reports whether an error says that a table does not exist.
 	lacksTable(err error) bool
 	migrate(ctx context.Context, db *sql.DB) error
+	scrub(ctx context.Context, writer *sql.DB) error
+	peers(ctx context.Context, writer *sql.DB) (int, error)
 }
 
 // IsPostgres reports whether a DSN names a Postgres database. Any other is the path of a SQLite file.
@@ -92,3 +96,9 @@ func (s *Store) Begin(ctx context.Context) (ledger.Tx, error) {
 	}
 	return &transaction{s.dialect, tx}, nil
 }
+
+// Scrub implements ledger.Store.
+func (s *Store) Scrub(ctx context.Context) error { return s.scrub(ctx, s.writer) }
+
+// Peers implements ledger.Store.
+func (s *Store) Peers(ctx context.Context) (int, error) { return s.peers(ctx, s.writer) }

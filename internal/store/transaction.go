@@ -166,8 +166,7 @@ func (t *transaction) Commit(ctx context.Context, c *ledger.Change) error {
 		return err
 	}
 	if c.Erase != nil {
-		condition, arg := t.among("idx", c.Erase)
-		if _, err := t.tx.ExecContext(ctx, `DELETE FROM contents WHERE `+condition, arg); err != nil {
+		if err := t.erase(ctx, t.tx, c.Erase); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,62 @@
+package ledger
+
+import "context"
+
+// Walk visits the entries of a run, or of one of the ledger's own chains, at positions
+// from <= p < to. Each is verified or erased on the record. If any is neither, or is
+// gone, Walk fails with a Damage, though it may have visited others.
+func (v *View) Walk(ctx context.Context, run Hash, from, to int64, visit func(Entry) error) error {
+	if v.Damage != nil {
+		return v.Damage
+	}
+	indexes, err := v.Indexes(ctx, run)
+	if err != nil {
+		return err
+	}
+	lacking := Damage{ledgerFinding(EntryMissing, "entries that were signed are no longer in the database")}
+	if int64(len(indexes)) != v.Run(run).Length {
+		return lacking
+	}
+	var found findings
+	next := from
+	err = v.Entries(ctx, indexes[from:to], func(e Entry) error {
+		switch next++; {
+		case e.Status == StatusUnproved:
+			return v.tileDamage(e.Index / tileWidth)
+		case e.Position != next-1:
+			return lacking
+		case e.Status == StatusContentMissing:
+			found.add(contentMissing(e.Index, e.Leaf))
+		case e.Status == StatusContentChanged:
+			found.add(contentChanged(e.Index, e.Leaf))
+		case found == nil:
+			return visit(e)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case found != nil:
+		found.name(ctx, v.db)
+		return Damage(found)
+	case next != to:
+		return lacking
+	}
+	return nil
+}
+
+// Leaves visits every leaf in order, and fails with a Damage at one that is not as signed.
+func (v *View) Leaves(ctx context.Context, visit func(index int64, leaf Leaf)) error {
+	for index := range v.tree.Size {
+		leaf, proved, err := v.leaf(ctx, index)
+		if err != nil {
+			return err
+		}
+		if !proved {
+			return v.tileDamage(index / tileWidth)
+		}
+		visit(index, leaf)
+	}
+	return nil
+}
