@@ -23,7 +23,7 @@ type sealed struct {
 
 // seal salts and hashes a payload. The salt keeps an erased payload from being guessed.
 func seal(leaf Leaf, runID string, payload []byte) sealed {
-	salt := make([]byte, saltSize)
+	salt := make([]byte, SaltSize)
 	rand.Read(salt)
 	leaf.Content = contentHash(salt, payload)
 	return sealed{leaf, runID, salt, payload}

@@ -16,8 +16,10 @@ type Hash = tlog.Hash
 const (
 	formatVersion = 1
 	leafSize      = 147
-	saltSize      = 16
 )
+
+// SaltSize is the length of every salt.
+const SaltSize = 16
 
 // Kind says what an entry records. No sender can choose it.
 type Kind uint8
@@ -111,7 +113,7 @@ func ParseLeaf(b []byte) (Leaf, error) {
 // Holds reports whether salt and payload are the content that the leaf commits to.
 func (l Leaf) Holds(salt, payload []byte) bool {
 	// With a salt of any length, bytes could be moved from the payload into it.
-	return len(salt) == saltSize && contentHash(salt, payload) == l.Content
+	return len(salt) == SaltSize && contentHash(salt, payload) == l.Content
 }
 
 func contentHash(salt, payload []byte) (sum Hash) {
