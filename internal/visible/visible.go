@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -50,4 +51,19 @@ func Short(s string, limit int) string {
 		}
 	}
 	return Line(s)
+}
+
+// JSON returns a JSON text with the same meaning, in which hidden characters are escaped.
+func JSON(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if r < ' ' || !Hidden(r) { // the first can stand only between values
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String()
 }

@@ -25,3 +25,9 @@ func TestShort(t *testing.T) {
 	assert.Equal(t, "a⏎b c", Short("a\nb\tc", 5))
 	assert.Equal(t, "日本…", Short("日本語", 2))
 }
+
+func TestJSON(t *testing.T) {
+	text := "[\"é\u009b2J\u202e\U000e0041\"]\n"
+	assert.Equal(t, `["é\u009b2J\u202e\udb40\udc41"]`+"\n", JSON(text))
+	assert.JSONEq(t, text, JSON(text))
+}
