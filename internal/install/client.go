@@ -1,0 +1,77 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"time"
+
+	"golang.org/x/mod/semver"
+)
+
+// events lists the hook events that we record, under the oldest release of Claude Code
+// known to have them. Naming an event that the client lacks stops its start with a
+// dialog, and before 2.1.101 makes it drop the whole settings file.
+//
+// Five are left out. A hook on WorktreeCreate or WorktreeRemove replaces the built-in
+// behaviour, one on PreModelSwitch can refuse the switch, MessageDisplay repeats each
+// answer as it streams, and FileChanged is about files that a hook asked to watch.
+var events = []struct {
+	since string
+	names []string
+}{
+	{"0.0.0", []string{"SessionStart", "SessionEnd", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Notification", "Stop", "SubagentStop", "PreCompact"}},
+	{assumedVersion, []string{"PostToolUseFailure", "PermissionRequest", "SubagentStart"}},
+	{"2.1.90", []string{
+		"PermissionDenied", "StopFailure", "PostCompact", "Setup", "TeammateIdle", "TaskCreated", "TaskCompleted",
+		"Elicitation", "ElicitationResult", "ConfigChange", "InstructionsLoaded", "CwdChanged",
+	}},
+	{"2.1.116", []string{"UserPromptExpansion"}},
+	{"2.1.118", []string{"PostToolBatch"}},
+	{"2.1.219", []string{"DirectoryAdded"}},
+	{"2.1.251", []string{"PostModelSwitch"}},
+	{"2.1.345", []string{"Interrupt", "PreSkillShellCommand"}},
+}
+
+// assumedVersion stands for a client whose version is unknown.
+const assumedVersion = "2.1.1"
+
+// Events returns the events to register for a version of Claude Code, or a conservative
+// set if the version is "".
+func Events(version string) []string {
+	if version == "" {
+		version = assumedVersion
+	}
+	var names []string
+	for _, e := range events {
+		if semver.Compare("v"+e.since, "v"+version) <= 0 {
+			names = append(names, e.names...)
+		}
+	}
+	return names
+}
+
+var versionPattern = regexp.MustCompile(`(?m)^\s*v?(\d+\.\d+\.\d+)`)
+
+// ParseVersion finds the version in text such as "2.1.328 (Claude Code)".
+func ParseVersion(text string) (string, error) {
+	match := versionPattern.FindStringSubmatch(text)
+	if match == nil || !semver.IsValid("v"+match[1]) {
+		return "", fmt.Errorf("%.40q is not a version such as 2.1.328", text)
+	}
+	return match[1], nil
+}
+
+// ClientVersion asks the claude on PATH for its version.
+func ClientVersion(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "claude", "--version")
+	cmd.WaitDelay = time.Second
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("claude --version: %w", err)
+	}
+	return ParseVersion(string(out))
+}
