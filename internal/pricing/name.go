@@ -27,3 +27,11 @@ func Name(model string) string {
 	name = release.ReplaceAllString(strings.TrimSuffix(name[start:], longWindowMark), "")
 	return strings.TrimSuffix(strings.ReplaceAll(name, ".", "-"), "-0")
 }
+
+// MarkedWindow returns the context window that a model's name asks for, or 0.
+func MarkedWindow(model string) int64 {
+	if strings.HasSuffix(strings.ToLower(model), longWindowMark) {
+		return longWindow
+	}
+	return 0
+}

@@ -10,7 +10,6 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
@@ -198,7 +197,7 @@ func (t *Table) price(m model, u Usage) float64 {
 // model's name, so a prompt that the usual window cannot hold also shows the long one.
 func (t *Table) Window(model string, context int64) int64 {
 	window := t.models[Name(model)].Window
-	if strings.HasSuffix(strings.ToLower(model), longWindowMark) || window > 0 && context > window {
+	if MarkedWindow(model) > 0 || window > 0 && context > window {
 		return max(window, longWindow)
 	}
 	return window

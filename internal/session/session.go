@@ -66,9 +66,9 @@ type Origin struct {
 	Service     string `json:"service,omitempty"`
 	Version     string `json:"version,omitempty"`
 	Entrypoint  string `json:"entrypoint,omitempty"`
-	User        string `json:"user,omitempty"`
-	Host        string `json:"host,omitempty"`
-	Project     string `json:"project,omitempty"`
+	User        string `json:"user"`
+	Host        string `json:"host"`
+	Project     string `json:"project"`
 	ProjectRoot string `json:"project_root,omitempty"`
 	Branch      string `json:"branch,omitempty"`
 	Commit      string `json:"commit,omitempty"`

@@ -1,0 +1,184 @@
+package session
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/pricing"
+)
+
+// Compactions, searches and side calls are billed, and leave no line in a transcript. They
+// show only in the running total that each process writes as it ends. That total goes on
+// from the last one written, by this run or by a fork's parent; so it lacks the calls of a
+// process that was killed. What one process spent unseen is therefore its total, less the
+// one before, less its own calls.
+
+// A period is the time that one running total adds to the one before.
+type period struct {
+	total, previous *Observation
+	from, until     instant
+}
+
+// account finds the usage that no call accounts for, and sums up.
+func (f *fold) account() {
+	unseen := f.unseenWork()
+	for _, p := range f.periods() {
+		work := unseen[sort.Search(len(unseen), func(i int) bool { return unseen[i].time >= p.from }):]
+		work = work[:sort.Search(len(work), func(i int) bool { return work[i].time >= p.until })]
+		if base, ok := f.baseOf(p, len(work) > 0); ok {
+			f.addExtra(p, base, label(work))
+		}
+	}
+	usages := usageOf(f.calls)
+	for _, e := range f.s.Extra {
+		usages = append(usages, e.Usage)
+	}
+	f.s.Usage = pricing.Merge(usages)
+}
+
+// periods ends each at the next turn, as agents and side calls can outlast the last line.
+func (f *fold) periods() (periods []period) {
+	for _, total := range f.totals {
+		p := period{total: total, until: math.MaxInt64}
+		if next := f.turnOf(total.Time, ""); next < len(f.turns) {
+			p.until = f.turns[next].time
+		}
+		if n := len(periods); n > 0 && periods[n-1].until >= p.until {
+			periods[n-1].total = total // written twice, or by a process that took no turn
+			continue
+		} else if n > 0 {
+			p.previous, p.from = periods[n-1].total, periods[n-1].until
+		}
+		periods = append(periods, p)
+	}
+	return periods
+}
+
+// baseOf returns the total from which a period's went on, or false if it cannot be known.
+func (f *fold) baseOf(p period, unseenWork bool) ([]pricing.Usage, bool) {
+	switch {
+	case p.previous != nil && p.previous.Total.Since == p.total.Total.Since:
+		return p.previous.Total.Usage, true
+	case p.previous != nil || f.copiedUntil == 0 || p.total.Total.Since > f.copiedUntil:
+		return nil, true
+	case len(f.ctx.Inheritance.Base) > 0:
+		return f.ctx.Inheritance.Base, true
+	}
+	// A fork without its parent. The copied calls are the parent's total only if the
+	// parent did nothing unseen, and there is no need to guess unless the fork did.
+	parentDid := slices.ContainsFunc(f.copied, func(o *Observation) bool {
+		return o.Step != nil && o.Step.Kind == StepCompaction || o.Tool != nil && (startsAgent(o.Tool.Name) || o.Tool.Name == webSearch)
+	})
+	return usageOf(transcribedCalls(f.copied, nil)), unseenWork && !parentDid
+}
+
+func (f *fold) addExtra(p period, base []pricing.Usage, label string) {
+	callsFrom := func(t instant) int { return sort.Search(len(f.calls), func(i int) bool { return f.calls[i].end >= t }) }
+	total, end := p.total.Total, callsFrom(p.until)
+	calls := f.calls[callsFrom(p.from):end]
+	added := pricing.Total(total.Usage).Beyond(pricing.Total(base))
+	if seen := pricing.Total(usageOf(calls)); unsplit(seen).Beyond(unsplit(added)) != (pricing.Tokens{}) {
+		calls = f.calls[min(callsFrom(max(p.from, f.processStart(p))), end):end] // some are a killed process's
+	}
+
+	// The whole bounds each model's share: the total may know a model by another name, and
+	// a witness may not know how long a cache write lives.
+	seen := usageOf(calls)
+	left := added.Beyond(pricing.Total(seen))
+	writes := max(added.CacheWrite()-pricing.Total(seen).CacheWrite(), 0)
+	left.CacheWrite1h = min(left.CacheWrite1h, writes)
+	left.CacheWrite5m = min(left.CacheWrite5m, writes-left.CacheWrite1h)
+
+	totals, counted, tiers := byName(total.Usage), byName(slices.Concat(base, seen)), map[string]pricing.Tier{}
+	for _, u := range seen {
+		tiers[pricing.Name(u.Model)] = u.Tier // the dearest, as they are in order
+	}
+	for _, name := range slices.Sorted(maps.Keys(totals)) {
+		share := totals[name].Beyond(counted[name].Tokens)
+		share = share.Beyond(share.Beyond(left))
+		if left = left.Beyond(share); share == (pricing.Tokens{}) {
+			continue
+		}
+		tier := tiers[name]
+		tier.PromptOver = min(tier.PromptOver, pricing.PromptStep(share.Context()))
+		f.s.Extra = append(f.s.Extra, Extra{
+			Time: p.total.Time.time(), Label: label,
+			Usage: pricing.Usage{Model: cmp.Or(counted[name].Model, totals[name].Model), Tier: tier, Tokens: share},
+		})
+	}
+}
+
+// processStart returns a time before which the process that wrote a period's total did not run.
+func (f *fold) processStart(p period) instant {
+	total := p.total.Total
+	ran := total.Duration
+	if p.previous != nil && p.previous.Total.Since == total.Since {
+		ran -= p.previous.Total.Duration
+	}
+	var start instant
+	if ran > 0 {
+		start = p.total.Time - instant(ran) // the total was written no earlier than its Time
+	}
+	if total.Since <= p.total.Time {
+		start = max(start, total.Since)
+	}
+	if turn := f.turnOf(p.total.Time, ""); turn > 0 {
+		start = max(start, instantOf(f.s.Sittings[f.s.Turns[turn-1].Sitting].Start))
+	}
+	return start
+}
+
+func unsplit(t pricing.Tokens) pricing.Tokens {
+	t.CacheWrite5m, t.CacheWrite1h = t.CacheWrite(), 0
+	return t
+}
+
+// byName sums usages by pricing.Name, keeping the last spelling.
+func byName(usages []pricing.Usage) map[string]pricing.Usage {
+	sums := map[string]pricing.Usage{}
+	for _, u := range usages {
+		name := pricing.Name(u.Model)
+		sums[name] = pricing.Usage{Model: u.Model, Tokens: sums[name].Plus(u.Tokens)}
+	}
+	return sums
+}
+
+const webSearch = "WebSearch"
+
+// work is something that is known to make a model call of its own.
+type work struct {
+	time  instant
+	label string
+}
+
+func (f *fold) unseenWork() (all []work) {
+	for _, s := range f.steps {
+		if s.Kind == StepCompaction {
+			all = append(all, work{s.time, "compaction"})
+		}
+	}
+	for _, t := range f.tools {
+		if t.Name == webSearch && t.Outcome == OK {
+			all = append(all, work{t.start, "web search"})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b work) int { return cmp.Compare(a.time, b.time) })
+	return all
+}
+
+func label(all []work) string {
+	var labels []string
+	for _, w := range all {
+		if !slices.Contains(labels, w.label) {
+			labels = append(labels, w.label)
+		}
+	}
+	if len(labels) == 0 {
+		return "side calls"
+	}
+	return strings.Join(labels, ", ") + " and any side calls"
+}

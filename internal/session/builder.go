@@ -1,0 +1,183 @@
+package session
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Builder gathers the observations of one run. It is not safe for concurrent use.
+type Builder struct {
+	run          string
+	observations []*Observation // all but those of records as such, which the rest sums up
+	byKey        map[uint64]*Observation
+
+	sources  Sources
+	imported bool
+	senders  map[string]struct{}
+	origins  map[Origin]precedence
+	windows  map[string]int64 // by pricing.Name
+
+	firstLine    instant // of all transcripts, copied history included
+	firstOutside instant // of the other witnesses
+	firstHook    instant
+	last         instant
+	lastLive     instant // of the transcript lines that were not read as history
+	firstArrival instant
+	lastArrival  instant
+
+	head       *Observation // the main transcript's first dated line
+	copiedFrom string       // as the last line that is marked as a copy names it
+	copiedTo   instant      // that line's time
+}
+
+// precedence orders the origins that a run's records claim.
+type precedence struct {
+	rank int
+	time instant
+}
+
+func (p precedence) compare(q precedence) int {
+	return cmp.Or(cmp.Compare(p.rank, q.rank), cmp.Compare(p.time, q.time))
+}
+
+// maxOrigins is how many of the best origins a Builder keeps. A transcript's changes with each cd.
+const maxOrigins = 16
+
+// NewBuilder returns a builder for a run.
+func NewBuilder(run string) *Builder {
+	return &Builder{
+		run: run, byKey: map[uint64]*Observation{}, senders: map[string]struct{}{},
+		origins: map[Origin]precedence{}, windows: map[string]int64{},
+	}
+}
+
+// Len returns the number of observations held, to which the builder's memory and the
+// time of Build are proportional.
+func (b *Builder) Len() int { return len(b.observations) }
+
+// Add takes observations in constant time for each. Their order makes no difference,
+// and neither do repeats.
+func (b *Builder) Add(observations ...Observation) {
+	for _, o := range observations {
+		switch known := b.byKey[o.Key]; {
+		case o.Record != nil:
+			b.addRecord(&o)
+		case known == nil:
+			b.byKey[o.Key], b.observations = &o, append(b.observations, &o)
+		case cmp.Or(inOrder(&o, known), cmp.Compare(o.Entry, known.Entry)) < 0:
+			*known = o
+		}
+	}
+}
+
+func (b *Builder) addRecord(o *Observation) {
+	r := o.Record
+	b.sources |= o.Source
+	b.imported = b.imported || r.Imported
+	b.last = max(b.last, o.Time)
+	b.firstArrival, b.lastArrival = earliest(b.firstArrival, r.Arrival), max(b.lastArrival, r.Arrival)
+	if r.Sender != "" {
+		b.senders[r.Sender] = struct{}{}
+	}
+	if r.Window > 0 {
+		b.windows[r.Model] = max(b.windows[r.Model], r.Window)
+	}
+	b.addOrigin(o)
+	if o.Source != Transcript {
+		b.firstOutside = earliest(b.firstOutside, cmp.Or(r.Start, o.Time))
+		if o.Source == Hooks {
+			b.firstHook = earliest(b.firstHook, o.Time)
+		}
+		return
+	}
+	b.firstLine = earliest(b.firstLine, o.Time)
+	if !r.Imported {
+		b.lastLive = max(b.lastLive, o.Time)
+	}
+	if r.Dated && (b.head == nil || cmp.Or(cmp.Compare(o.Seq, b.head.Seq), inOrder(o, b.head)) < 0) {
+		b.head = o
+	}
+	if r.CopiedFrom != "" && r.CopiedFrom != b.run && cmp.Or(cmp.Compare(o.Time, b.copiedTo), cmp.Compare(r.CopiedFrom, b.copiedFrom)) > 0 {
+		b.copiedFrom, b.copiedTo = r.CopiedFrom, o.Time
+	}
+}
+
+func (b *Builder) addOrigin(o *Observation) {
+	p := precedence{rank: 3, time: o.Time}
+	switch {
+	case o.Record.Opening:
+		p.rank = 0
+	case o.Source == Hooks:
+		p.rank = 1
+	case o.Source == Transcript:
+		p.rank = 2
+	}
+	if known, ok := b.origins[o.Record.Origin]; !ok || p.compare(known) < 0 {
+		b.origins[o.Record.Origin] = p
+	}
+	if len(b.origins) > maxOrigins {
+		delete(b.origins, b.bestOrigins()[maxOrigins])
+	}
+}
+
+func (b *Builder) bestOrigins() []Origin {
+	return slices.SortedFunc(maps.Keys(b.origins), func(x, y Origin) int {
+		if c := b.origins[x].compare(b.origins[y]); c != 0 {
+			return c
+		}
+		return slices.CompareFunc(x.fields(), y.fields(), func(p, q *string) int { return strings.Compare(*p, *q) })
+	})
+}
+
+func (o *Origin) fields() []*string {
+	return []*string{
+		&o.Service, &o.Version, &o.Entrypoint, &o.User, &o.Host, &o.Project, &o.ProjectRoot, &o.Branch, &o.Commit, &o.Label, &o.Provider,
+	}
+}
+
+// origin takes each field from the best claim that has it.
+func (b *Builder) origin() (merged Origin) {
+	for _, o := range b.bestOrigins() {
+		fields := o.fields()
+		for i, field := range merged.fields() {
+			*field = cmp.Or(*field, *fields[i])
+		}
+	}
+	return merged
+}
+
+// inOrder is the one order in which observations are folded, whatever that of their arrival.
+func inOrder(a, b *Observation) int {
+	if a.Time != b.Time {
+		return cmp.Compare(a.Time, b.Time)
+	}
+	return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Key, b.Key), cmp.Compare(a.AgentID, b.AgentID))
+}
+
+// Context is what only other runs can tell about a run. Its zero value is right for most.
+type Context struct {
+	Inheritance Inheritance
+	// HooksSince is the first time that a hook ran for the same user and host. A session
+	// from before then, read as history, could have had no hooks.
+	HooksSince time.Time
+}
+
+// Build returns the session as the observations so far tell it. Apart from sorting them,
+// it takes time linear in their number.
+func (b *Builder) Build(ctx Context) *Session {
+	slices.SortFunc(b.observations, inOrder)
+	f := newFold(b, ctx)
+	f.mergeCalls()
+	f.mergeTools()
+	f.mergeSteps()
+	f.makeTurns()
+	f.makeAgents()
+	f.makeThreads()
+	f.account()
+	f.summarise()
+	f.findGaps()
+	return f.s
+}

@@ -1,0 +1,64 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+)
+
+// ending is what is known of a session's end.
+type ending struct {
+	hook       bool // a SessionEnd closes what the hooks saw
+	transcript bool // a running total closes the transcript
+	ended      bool
+}
+
+// findEnding sets the session's status.
+func (f *fold) findEnding() {
+	var lastHooked, lastWritten instant
+	for _, o := range f.own {
+		switch prompt := o.Step != nil && o.Step.Kind == StepPrompt; {
+		case o.AgentID != "":
+		case o.Source == Hooks && (prompt || o.Tool != nil):
+			lastHooked = o.Time
+		case o.Source == Transcript && (prompt || o.Call != nil):
+			lastWritten = o.Time
+		}
+	}
+	begins, resumes, ends := f.marks[markBegin], f.marks[markResume], f.marks[markEnd]
+	// Counting needs no times, but needs the hooks to have been there from the beginning.
+	balanced := len(begins) > 0 && len(ends) >= len(begins)+len(resumes)
+	e := &f.ending
+	e.hook = balanced || len(ends) > 0 && lastOf(ends) >= lastHooked
+	e.transcript = len(f.totals) > 0 && lastOf(f.totals) >= lastWritten
+
+	// Either witness may know of a later process than the other has seen end.
+	latestPrompt := func(only Sources) bool {
+		for _, turn := range slices.Backward(f.turns) {
+			if turn.Kind == StepPrompt {
+				return turn.sources == only
+			}
+		}
+		return false
+	}
+	e.ended = e.hook && !(latestPrompt(Transcript) && lastWritten > lastOf(ends)) || e.transcript && !latestPrompt(Hooks)
+	// A resume alone proves little: an old client reports a fork as one of its parent.
+	reopened := !balanced && lastOf(resumes) > max(lastOf(ends), lastOf(f.totals))
+
+	s := f.s
+	if !e.ended || reopened {
+		// A sender's clock may be ahead.
+		s.ActiveUntil = min(f.b.last, cmp.Or(f.b.lastArrival, f.b.last)).time().Add(AbandonAfter)
+	}
+	// Without hooks nothing need announce an end: old clients write no total.
+	cutShort := slices.ContainsFunc(f.tools, func(t *tool) bool { return t.Outcome == Unfinished })
+	if s.Final = Ended; !e.ended && (f.b.sources.Has(Hooks) || cutShort) {
+		s.Final = Abandoned
+	}
+}
+
+func lastOf(observations []*Observation) instant {
+	if len(observations) == 0 {
+		return 0
+	}
+	return observations[len(observations)-1].Time
+}

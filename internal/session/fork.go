@@ -1,0 +1,139 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/pricing"
+)
+
+// A fork's transcript begins with a copy of its parent's, timestamps and all. So one time
+// divides it: what is no later than the last copied line is the parent's work.
+
+// Inheritance is what a fork learns from the runs whose history it copied.
+type Inheritance struct {
+	Parent string `json:"parent,omitempty"`
+	// Until is the time of the last copied line, in Unix nanoseconds.
+	Until int64 `json:"until,omitempty"`
+	// Base is the parent's running total, from which the fork's went on; empty if not known.
+	Base []pricing.Usage `json:"base,omitempty"`
+}
+
+// Equal reports whether two inheritances are the same.
+func (h Inheritance) Equal(other Inheritance) bool {
+	return h.Parent == other.Parent && h.Until == other.Until && slices.Equal(h.Base, other.Base)
+}
+
+// CallIDs returns the MessageID of each observation that has one, in order and without repeats.
+func (b *Builder) CallIDs() []string {
+	var ids []string
+	for _, o := range b.observations {
+		if id := o.MessageID(); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// copiedUntil returns the time of the last line that the run itself shows to be a copy.
+func (b *Builder) copiedUntil() instant {
+	// Old clients mark no copies. But under -p a transcript begins with the queueing of
+	// its first prompt, and no answer can be older than that.
+	if b.head != nil && b.head.Record.Queue && b.firstLine < b.head.Time &&
+		slices.ContainsFunc(b.observations, func(o *Observation) bool { return o.MessageID() != "" && o.Time < b.head.Time }) {
+		return max(b.copiedTo, b.head.Time-1)
+	}
+	return b.copiedTo
+}
+
+// Born returns when the run's own work began, as far as it can tell by itself. Of runs
+// that share a message, the one born first made it; between equals, the lower id.
+func (b *Builder) Born() time.Time { return b.start(b.copiedUntil()).time() }
+
+// start returns the time of the first thing that happened, leaving out a copy.
+func (b *Builder) start(copiedUntil instant) instant {
+	if copiedUntil == 0 {
+		return earliest(b.firstOutside, b.firstLine)
+	}
+	first := b.firstOutside
+	if b.head != nil && b.head.Time > copiedUntil {
+		first = earliest(first, b.head.Time)
+	}
+	for _, o := range b.observations {
+		if o.Time > copiedUntil {
+			first = earliest(first, o.Time)
+		}
+	}
+	return cmp.Or(first, b.last)
+}
+
+// Inherit returns what the run has from those of its relatives that were born before it.
+// It changes no builder, and takes time linear in their sizes.
+func (b *Builder) Inherit(relatives ...*Builder) Inheritance {
+	var (
+		h      Inheritance
+		parent *Builder
+	)
+	born := b.Born()
+	for _, r := range slices.SortedFunc(slices.Values(relatives), bySeniority) {
+		if cmp.Or(r.Born().Compare(born), cmp.Compare(r.run, b.run)) >= 0 {
+			break
+		}
+		if until := b.lastSharedWith(r); int64(until) > h.Until {
+			parent, h.Parent, h.Until = r, r.run, int64(until)
+		}
+	}
+	if parent != nil {
+		h.Base = b.base(parent, max(instant(h.Until), b.copiedUntil()))
+	}
+	return h
+}
+
+func bySeniority(a, b *Builder) int {
+	return cmp.Or(a.Born().Compare(b.Born()), cmp.Compare(a.run, b.run))
+}
+
+// lastSharedWith returns the time of b's last copy of something that is r's own work.
+func (b *Builder) lastSharedWith(r *Builder) (last instant) {
+	copied, messages := r.copiedUntil(), map[string]bool{}
+	for _, o := range r.observations {
+		if id := o.MessageID(); id != "" && o.Time > copied {
+			messages[id] = true
+		}
+	}
+	for _, o := range b.observations {
+		same := r.byKey[o.Key]
+		if messages[o.MessageID()] || same != nil && o.Source == Transcript && same.Time > copied {
+			last = max(last, o.Time)
+		}
+	}
+	return last
+}
+
+// base returns the parent's running total at the time of the fork, if the fork's goes on from it.
+func (b *Builder) base(parent *Builder, copiedUntil instant) []pricing.Usage {
+	var first, base *Observation
+	var forked instant
+	for _, o := range b.observations {
+		if o.Total != nil && (first == nil || o.Seq < first.Seq) {
+			first = o
+		}
+		if o.Source == Transcript && o.Total == nil && o.Time > copiedUntil {
+			forked = earliest(forked, o.Time)
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	for _, o := range parent.observations {
+		if o.Total != nil && o.Total.Since == first.Total.Since && o.Time < forked && (base == nil || o.Seq > base.Seq) {
+			base = o
+		}
+	}
+	if base == nil {
+		return nil
+	}
+	return base.Total.Usage
+}

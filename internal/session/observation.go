@@ -1,0 +1,185 @@
+package session
+
+import (
+	"time"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/pricing"
+)
+
+// Format changes whenever stored observations must be made anew from the ledger.
+const Format = 1
+
+// An Observation is one thing that one record tells. To callers it is opaque: its fields
+// are exported only so that it can be stored. Exactly one of its parts is set.
+type Observation struct {
+	// Key is the same for every delivery of the record, and in a fork's copy of it.
+	Key    uint64
+	Source Sources
+	Time   instant
+	Seq    int64 // orders the observations of one transcript that share a time
+	Entry  int64
+
+	AgentID  string `json:",omitempty"`
+	PromptID string `json:",omitempty"`
+
+	Record *recordPart `json:",omitempty"`
+	Mark   *markPart   `json:",omitempty"`
+	Step   *stepPart   `json:",omitempty"`
+	Tool   *toolPart   `json:",omitempty"`
+	Call   *callPart   `json:",omitempty"`
+	Agent  *agentPart  `json:",omitempty"`
+	Total  *totalPart  `json:",omitempty"`
+	Memory *memoryPart `json:",omitempty"`
+}
+
+// MessageID returns the id of the transcript message of which o tells, or "". Runs
+// that share one are relatives: see Builder.Inherit.
+func (o Observation) MessageID() string {
+	if o.Call == nil || o.Source != Transcript {
+		return ""
+	}
+	return o.Call.ID
+}
+
+// An instant is a time in Unix nanoseconds; zero if it is not known.
+type instant int64
+
+func (t instant) time() time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, int64(t)).UTC()
+}
+
+func instantOf(t time.Time) instant {
+	if t.IsZero() {
+		return 0
+	}
+	return instant(t.UnixNano())
+}
+
+// earliest is min for instants, of which either may be unknown.
+func earliest(a, b instant) instant {
+	if a == 0 || b != 0 && b < a {
+		return b
+	}
+	return a
+}
+
+// recordPart is what every record says, whatever it is about.
+type recordPart struct {
+	Origin   Origin
+	Opening  bool    `json:",omitempty"` // a SessionStart, whose Origin is the best
+	Sender   string  `json:",omitempty"`
+	Arrival  instant `json:",omitempty"`
+	Start    instant `json:",omitempty"` // of a span
+	Imported bool    `json:",omitempty"`
+
+	// Of a line in the main transcript that has a timestamp of its own.
+	Dated      bool   `json:",omitempty"`
+	Queue      bool   `json:",omitempty"` // a queue-operation, which a fork does not copy
+	CopiedFrom string `json:",omitempty"`
+
+	Model  string `json:",omitempty"` // whose Window this is
+	Window int64  `json:",omitempty"`
+}
+
+type markKind uint8
+
+const (
+	markBegin   markKind = iota + 1 // a session's first process started
+	markResume                      // a later one did
+	markEnd                         // a process ended
+	markStop                        // the main thread stopped answering
+	markRequest                     // a model call was sent; Text is its reference
+	markOversize
+	markOverflow
+)
+
+// markPart is a moment that is no row of the conversation.
+type markPart struct {
+	Kind markKind
+	Text string `json:",omitempty"`
+}
+
+type stepPart struct {
+	Kind          StepKind
+	Text          string `json:",omitempty"`
+	Cut           bool   `json:",omitempty"`
+	CallID        string `json:",omitempty"`
+	Before, After int64  `json:",omitempty"`
+}
+
+// A stage is one witness's view of one moment of a tool call.
+type stage uint8
+
+const (
+	stageUse      stage = iota // transcript: the model asked for it
+	stageResult                // transcript: what the model was told
+	stagePre                   // hook
+	stagePost                  // hook: it ran, or auto mode refused it
+	stageBatch                 // hook: what the model was told
+	stageDecision              // telemetry
+	stageRan                   // telemetry, or another sender's span
+	stageAsked                 // hook: permission was requested; it has no id
+	stages
+)
+
+type toolPart struct {
+	Stage   stage
+	ID      string `json:",omitempty"`
+	Name    string `json:",omitempty"`
+	Summary string `json:",omitempty"`
+	Path    string `json:",omitempty"`
+	CallID  string `json:",omitempty"`
+	Mode    string `json:",omitempty"`
+	CWD     string `json:",omitempty"`
+	// Fields lets two witnesses be compared without their text.
+	Fields []field `json:",omitempty"`
+
+	Outcome Outcome `json:",omitempty"`
+	// Guessed is set if the outcome rests on the wording of a message.
+	Guessed        bool          `json:",omitempty"`
+	Error          string        `json:",omitempty"`
+	Approver       Approver      `json:",omitempty"`
+	Duration       time.Duration `json:",omitempty"`
+	Added, Removed int           `json:",omitempty"`
+	SHA256         string        `json:",omitempty"`
+	Started        string        `json:",omitempty"`
+	Background     bool          `json:",omitempty"`
+}
+
+// A field is digests of the name and the text of one member of an input or an output.
+type field struct{ Name, Text uint64 }
+
+type callPart struct {
+	ID         string `json:",omitempty"`
+	RequestID  string `json:",omitempty"`
+	Reference  string `json:",omitempty"` // of its markRequest
+	Purpose    string `json:",omitempty"`
+	StopReason string `json:",omitempty"`
+	Usage      pricing.Usage
+	Start      instant `json:",omitempty"`
+	Span       bool    `json:",omitempty"` // it comes from a span, not from a log record
+	Sum        bool    `json:",omitempty"` // an agent's span, which may repeat its calls' usage
+}
+
+// agentPart describes the Observation's agent.
+type agentPart struct {
+	Type        string  `json:",omitempty"`
+	Description string  `json:",omitempty"`
+	ToolID      string  `json:",omitempty"`
+	ParentID    string  `json:",omitempty"`
+	Background  bool    `json:",omitempty"`
+	Done        bool    `json:",omitempty"`
+	Start       instant `json:",omitempty"`
+}
+
+// totalPart is the client's running total, which it writes when a process ends.
+type totalPart struct {
+	Since    instant       // when the count began
+	Duration time.Duration // of all the processes counted
+	Usage    []pricing.Usage
+}
+
+type memoryPart struct{ Path, Scope, Digest string }
