@@ -90,5 +90,6 @@ func pointAt(dir string, setenv func(name, value string)) home.Dir {
 	setenv("HOME", dir)
 	setenv(home.EnvClaude, filepath.Join(dir, ".claude"))
 	setenv(home.EnvHome, ours)
+	setenv("OTELCOL_CLAUDE_MANAGED_DIR", filepath.Join(dir, "managed"))
 	return home.Dir(ours)
 }

@@ -71,7 +71,7 @@ func New(t testing.TB) *Machine {
 		home.EnvAPI + "=" + m.API, home.EnvEndpoint + "=" + m.Hooks,
 		"OTELCOL_CLAUDE_API_ADDR=" + api, "OTELCOL_CLAUDE_HOOKS_ADDR=" + hooks,
 		"OTELCOL_CLAUDE_OTLP_HTTP_ADDR=" + otlp, "OTELCOL_CLAUDE_OTLP_GRPC_ADDR=" + grpc,
-		"OTELCOL_CLAUDE_METRICS_PORT=" + metricsPort,
+		"OTELCOL_CLAUDE_METRICS_PORT=" + metricsPort, "OTELCOL_CLAUDE_MANAGED_DIR=" + filepath.Join(dir, "managed"),
 	}
 	return m
 }
