@@ -107,7 +107,11 @@ func (l *Ledger) readTrust() (trust, error) {
 	default:
 		t.anchors = append(t.anchors, a)
 	}
-	for _, path := range l.set.CheckpointFiles {
+	paths, err := l.checkpointPaths(t.keys.Origin())
+	if err != nil {
+		return trust{}, err
+	}
+	for _, path := range paths {
 		a, err := readAnchor(path)
 		if err != nil {
 			return trust{}, err
@@ -116,6 +120,20 @@ func (l *Ledger) readTrust() (trust, error) {
 		t.anchors = append(t.anchors, a)
 	}
 	return t, nil
+}
+
+// checkpointPaths returns the settings' CheckpointFiles, with each folder's files in its place.
+func (l *Ledger) checkpointPaths(origin string) (paths []string, _ error) {
+	for _, path := range l.set.CheckpointFiles {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			paths = append(paths, path)
+		} else if inside, err := CheckpointsIn(path, origin); err != nil {
+			return nil, fmt.Errorf("read the checkpoints: %w", err)
+		} else if paths = append(paths, inside...); inside == nil {
+			return nil, fmt.Errorf("the folder %s has no checkpoint of the ledger %s", path, origin)
+		}
+	}
+	return paths, nil
 }
 
 func readAnchor(path string) (anchor, error) {

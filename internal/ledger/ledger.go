@@ -19,7 +19,8 @@ type Settings struct {
 	Home  home.Dir
 	// PublicKeyFile holds the ledger's first public key; ledger.pub in the home if empty.
 	PublicKeyFile string
-	// CheckpointFiles must each be extended by the head, as the home's own must.
+	// CheckpointFiles must each be extended by the head, as the home's own must. A folder
+	// stands for the ledger's checkpoints in it.
 	CheckpointFiles []string
 	// Resume lets the handle start from the snapshot in the home, without a pass over all leaves.
 	Resume bool

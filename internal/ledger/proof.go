@@ -75,10 +75,10 @@ func (v *View) tileDamage(n int64) Damage {
 	return Damage{f}
 }
 
-// Prove returns the proof that the entry at an index is in the tree of v.Head. It may be
-// called from a callback for the entry being visited, since it then reads nothing.
-func (v *View) Prove(ctx context.Context, index int64) (tlog.RecordProof, error) {
-	return tlog.ProveRecord(v.tree.Size, index, v.hashes(ctx))
+// Prove returns the proof that the entry at an index is in the tree of a size. For the size
+// of v.Head and the entry being visited it reads nothing, so a callback may call it.
+func (v *View) Prove(ctx context.Context, index, size int64) (tlog.RecordProof, error) {
+	return tlog.ProveRecord(size, index, v.hashes(ctx))
 }
 
 // ProveGrowth returns the proof that the tree of v.Head extends the one of an earlier size.
@@ -87,6 +87,16 @@ func (v *View) ProveGrowth(ctx context.Context, size int64) (tlog.TreeProof, err
 		return nil, nil
 	}
 	return tlog.ProveTree(v.tree.Size, size, v.hashes(ctx))
+}
+
+// Witnessed returns the latest checkpoint that a quorum of witnesses had cosigned when
+// the view was opened. Its Size is 0 if there is none, or if the head does not extend it.
+func (v *View) Witnessed(ctx context.Context) (Checkpoint, error) {
+	c := v.trust.outside.Witnessed
+	if f, err := v.against(ctx, anchor{Checkpoint: c}); f != nil || err != nil {
+		return Checkpoint{}, err
+	}
+	return c, nil
 }
 
 // anchored reports whether the view rests on the trusted key and extends every anchor.

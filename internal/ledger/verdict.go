@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -103,6 +104,17 @@ func (v *Verdict) count(run Run) {
 	v.SpanCount += run.Events
 	v.EntryCount += run.Length
 	v.Erased += run.ErasedEvents()
+}
+
+// Err returns nil for a verdict of "verified", a Damage for one with findings, and else its message.
+func (v Verdict) Err() error {
+	switch {
+	case v.Verified:
+		return nil
+	case v.Error == ChainBroken:
+		return Damage(v.Findings)
+	}
+	return errors.New(v.Message)
 }
 
 // pass is the verdict on entries that are as signed, unless the outside contradicts the head.

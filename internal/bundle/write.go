@@ -1,0 +1,112 @@
+package bundle
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"hash"
+	"io"
+	"slices"
+	"strconv"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
+)
+
+// Write writes the bundle of some runs, with the key that signed the view's head. It signs
+// nothing that it has not proved: at any damage it fails, and has then written no seal.
+func Write(ctx context.Context, out io.Writer, v *ledger.View, signer note.Signer, runs []string) error {
+	if v.Damage != nil {
+		return v.Damage
+	}
+	w := writer{view: v, signer: signer, out: bufio.NewWriter(out), digest: sha256.New()}
+	w.line(header)
+	w.line("key", v.Keys[0])
+	w.line("checkpoint", encode(v.Head.Signed))
+	if c, err := v.Witnessed(ctx); err != nil {
+		return err
+	} else if c.Size > 0 {
+		proof, err := v.ProveGrowth(ctx, c.Size)
+		if err != nil {
+			return err
+		}
+		w.line("witnessed", encode(c.Signed), encodeHashes(proof))
+	}
+	if err := w.entries(ctx, ledger.KeyChain); err != nil {
+		return err
+	}
+	for _, id := range runs {
+		w.line("run", encode([]byte(id)))
+		if err := w.entries(ctx, ledger.RunHash(id)); err != nil {
+			return err
+		}
+		w.statement("end", runStatement(v.Head, id, v.Run(ledger.RunHash(id))))
+	}
+	w.statement("seal", sealStatement(v.Head.Origin, ledger.Hash(w.digest.Sum(nil))))
+	if w.err != nil {
+		return w.err
+	}
+	return w.out.Flush()
+}
+
+type writer struct {
+	view   *ledger.View
+	signer note.Signer
+	out    *bufio.Writer
+	digest hash.Hash
+	buf    []byte
+	err    error // the first; nothing is written after it
+}
+
+func (w *writer) line(word string, fields ...string) {
+	if w.err != nil {
+		return
+	}
+	w.buf = append(w.buf[:0], word...)
+	for _, field := range fields {
+		w.buf = append(append(w.buf, ' '), field...)
+	}
+	w.buf = append(w.buf, '\n')
+	w.digest.Write(w.buf)
+	_, w.err = w.out.Write(w.buf)
+}
+
+func (w *writer) statement(word, text string) {
+	signed, err := note.Sign(&note.Note{Text: text}, w.signer)
+	if err != nil {
+		w.err = fmt.Errorf("sign a statement: %w", err)
+	}
+	w.line(word, encode(signed))
+}
+
+func (w *writer) entries(ctx context.Context, run ledger.Hash) error {
+	return w.view.Walk(ctx, run, 0, w.view.Run(run).Length, func(e ledger.Entry) error {
+		proof, err := w.view.Prove(ctx, e.Index, w.view.Head.Size)
+		if err != nil {
+			return err
+		}
+		w.line("entry", strconv.FormatInt(e.Index, 10), encode(e.Marshal()), encodeHashes(proof), encode(e.Salt))
+		for chunk := range slices.Chunk(e.Payload, chunkSize) {
+			w.line("data", encode(chunk))
+		}
+		return w.err
+	})
+}
+
+func encode(b []byte) string {
+	if len(b) == 0 {
+		return absent
+	}
+	return base64.StdEncoding.EncodeToString(b)
+}
+
+func encodeHashes(hashes []ledger.Hash) string {
+	b := make([]byte, 0, len(hashes)*sha256.Size)
+	for _, h := range hashes {
+		b = append(b, h[:]...)
+	}
+	return encode(b)
+}
