@@ -17,6 +17,14 @@ attributes:
 
 telemetry:
   metrics:
+    ledger_alarms:
+      enabled: true
+      stability: development
+      description: Alarms in force, such as a failed verification or a witness that refuses.
+      unit: "{alarm}"
+      gauge:
+        value_type: int
+        async: true
     ledger_entries:
       enabled: true
       stability: development
@@ -34,6 +42,22 @@ telemetry:
       sum:
         value_type: int
         monotonic: true
+    ledger_verified_time:
+      enabled: true
+      stability: development
+      description: Unix time of the last check of the whole ledger if that verified it, and else 0.
+      unit: "s"
+      gauge:
+        value_type: int
+        async: true
+    ledger_witnessed_entries:
+      enabled: true
+      stability: development
+      description: Entries that a quorum of witnesses has cosigned.
+      unit: "{entry}"
+      gauge:
+        value_type: int
+        async: true
 
 tests:
   config:

@@ -1,5 +1,23 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"encoding/json"
+	"io"
 
-func evidenceCommands() []*cobra.Command { return []*cobra.Command{verifyCommand()} }
+	"github.com/spf13/cobra"
+)
+
+func evidenceCommands() []*cobra.Command {
+	return []*cobra.Command{
+		verifyCommand(), exportCommand(), verifyBundleCommand(), eraseCommand(), holdsCommand(), keysCommand(), ledgerCommand(),
+	}
+}
+
+// printEither prints a value as the API would, or else for people.
+func printEither[T any](cmd *cobra.Command, asJSON bool, value T, print func(io.Writer, T)) error {
+	if asJSON {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(value)
+	}
+	print(cmd.OutOrStdout(), value)
+	return nil
+}

@@ -25,11 +25,14 @@ func Tracer(settings component.TelemetrySettings) trace.Tracer {
 // TelemetryBuilder provides an interface for components to report telemetry
 // as defined in metadata and user config.
 type TelemetryBuilder struct {
-	meter               metric.Meter
-	mu                  sync.Mutex
-	registrations       []metric.Registration
-	LedgerEntries       metric.Int64ObservableGauge
-	LedgerVerifications metric.Int64Counter
+	meter                  metric.Meter
+	mu                     sync.Mutex
+	registrations          []metric.Registration
+	LedgerAlarms           metric.Int64ObservableGauge
+	LedgerEntries          metric.Int64ObservableGauge
+	LedgerVerifications    metric.Int64Counter
+	LedgerVerifiedTime     metric.Int64ObservableGauge
+	LedgerWitnessedEntries metric.Int64ObservableGauge
 }
 
 // TelemetryBuilderOption applies changes to default builder.
@@ -43,12 +46,57 @@ func (tbof telemetryBuilderOptionFunc) apply(mb *TelemetryBuilder) {
 	tbof(mb)
 }
 
+// RegisterLedgerAlarmsCallback sets callback for observable LedgerAlarms metric.
+func (builder *TelemetryBuilder) RegisterLedgerAlarmsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.LedgerAlarms, obs: o})
+		return nil
+	}, builder.LedgerAlarms)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
 // RegisterLedgerEntriesCallback sets callback for observable LedgerEntries metric.
 func (builder *TelemetryBuilder) RegisterLedgerEntriesCallback(cb metric.Int64Callback) error {
 	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
 		cb(ctx, &observerInt64{inst: builder.LedgerEntries, obs: o})
 		return nil
 	}, builder.LedgerEntries)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterLedgerVerifiedTimeCallback sets callback for observable LedgerVerifiedTime metric.
+func (builder *TelemetryBuilder) RegisterLedgerVerifiedTimeCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.LedgerVerifiedTime, obs: o})
+		return nil
+	}, builder.LedgerVerifiedTime)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterLedgerWitnessedEntriesCallback sets callback for observable LedgerWitnessedEntries metric.
+func (builder *TelemetryBuilder) RegisterLedgerWitnessedEntriesCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.LedgerWitnessedEntries, obs: o})
+		return nil
+	}, builder.LedgerWitnessedEntries)
 	if err != nil {
 		return err
 	}
@@ -86,6 +134,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	}
 	builder.meter = Meter(settings)
 	var err, errs error
+	builder.LedgerAlarms, err = builder.meter.Int64ObservableGauge(
+		"otelcol_ledger_alarms",
+		metric.WithDescription("Alarms in force, such as a failed verification or a witness that refuses. [Development]"),
+		metric.WithUnit("{alarm}"),
+	)
+	errs = errors.Join(errs, err)
 	builder.LedgerEntries, err = builder.meter.Int64ObservableGauge(
 		"otelcol_ledger_entries",
 		metric.WithDescription("Entries under the latest signed head that this collector has proved. [Development]"),
@@ -96,6 +150,18 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_ledger_verifications",
 		metric.WithDescription("Verifications of a run or of the whole ledger. [Development]"),
 		metric.WithUnit("{verification}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.LedgerVerifiedTime, err = builder.meter.Int64ObservableGauge(
+		"otelcol_ledger_verified_time",
+		metric.WithDescription("Unix time of the last check of the whole ledger if that verified it, and else 0. [Development]"),
+		metric.WithUnit("s"),
+	)
+	errs = errors.Join(errs, err)
+	builder.LedgerWitnessedEntries, err = builder.meter.Int64ObservableGauge(
+		"otelcol_ledger_witnessed_entries",
+		metric.WithDescription("Entries that a quorum of witnesses has cosigned. [Development]"),
+		metric.WithUnit("{entry}"),
 	)
 	errs = errors.Join(errs, err)
 	return &builder, errs

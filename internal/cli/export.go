@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/evidence"
+	"github.com/otelcol-claude/otelcol-claude/internal/visible"
+)
+
+func exportCommand() *cobra.Command {
+	var order evidence.Order
+	var format, output string
+	search := url.Values{}
+	cmd := &cobra.Command{
+		Use:   "export [RUN...]",
+		Short: "Write a bundle that proves some runs, or a plain copy of them",
+		Long: `Write a bundle that proves some runs to anyone who has the ledger's public key, or a plain
+copy of them. Name the runs, or give the options of a search to take every run that it finds.
+The export is recorded in the ledger.`,
+		Example: `  otelcol-claude export 7d05058e -o audit.bundle
+  otelcol-claude export --search "terraform destroy" --since "last month" -o destroy.bundle
+  otelcol-claude export 7d05058e --format otlp --gzip -o run.otlp.jsonl.gz`,
+		Args: usage(func(_ *cobra.Command, args []string) error {
+			if (len(args) == 0) == (len(search) == 0) {
+				return errors.New("name either runs, or the options of a search")
+			}
+			return nil
+		}),
+		RunE: withCustodian(func(cmd *cobra.Command, args []string, c custodian) error {
+			order.Runs, order.Format = args, evidence.Format(strings.ToLower(format))
+			var warning string
+			err := writeOutput(cmd, output, func(out io.Writer) (err error) {
+				warning, err = c.export(cmd.Context(), order, search, out)
+				return err
+			})
+			if warning != "" {
+				cmd.PrintErrln("Warning:", visible.Line(warning))
+			}
+			return err
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&format, "format", string(evidence.FormatBundle), "bundle, or for a plain copy jsonl or otlp")
+	flags.BoolVar(&order.Gzip, "gzip", false, "compress a plain copy")
+	flags.StringVarP(&output, "output", "o", "", "write to this `file` (default standard output)")
+	for _, option := range [][3]string{
+		{"search", "q", "runs that have this `text`"},
+		{"project", "project", "runs of this `project`"},
+		{"user", "user", "runs of this `person`"},
+		{"tool", "tool", "runs that called this `tool`"},
+		{"flag", "flag", "runs with a call that has this `flag`"},
+		{"since", "since", "from this `date`"},
+		{"until", "until", "up to this `date`"},
+	} {
+		flags.Func(option[0], option[2], func(value string) error {
+			search.Set(option[1], value)
+			return nil
+		})
+	}
+	return cmd
+}
+
+// writeOutput writes to standard output, or to a file that appears only once it is whole,
+// for its owner alone.
+func writeOutput(cmd *cobra.Command, path string, write func(io.Writer) error) error {
+	if path == "" || path == "-" {
+		return write(cmd.OutOrStdout())
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() { // such as /dev/stdout, which must not be replaced
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(f), f.Close())
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, errors.Unwrap(err))
+	}
+	defer os.Remove(f.Name())
+	if err = errors.Join(write(f), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/anchor"
+	"github.com/otelcol-claude/otelcol-claude/internal/bundle"
+	"github.com/otelcol-claude/otelcol-claude/internal/evidence"
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
+	"github.com/otelcol-claude/otelcol-claude/internal/visible"
+)
+
+func verifyBundleCommand() *cobra.Command {
+	var keyFile, policyFile, reportFile string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "verify-bundle FILE --key FILE",
+		Short: "Check a bundle offline, and say what it proves",
+		Long: `Check a bundle against the ledger's public key, and say what it proves. It needs no server,
+no database and no home. Get the key from its owner by another way than the bundle.
+FILE may be - for standard input.
+
+Exit status: 0 verified; 1 changed, cut, of another key, or not witnessed as demanded; 3 nothing could be read.`,
+		Args: usage(func(cmd *cobra.Command, args []string) error {
+			if keyFile == "" {
+				return errors.New("--key is needed: a key inside the bundle is never trusted by itself")
+			}
+			return cobra.ExactArgs(1)(cmd, args)
+		}),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			verdict, err := checkBundle(cmd, args[0], keyFile, policyFile, reportFile)
+			if err != nil {
+				verdict = evidence.BundleVerdict{Error: ledger.Unavailable, Message: err.Error(), Runs: []bundle.Run{}}
+			}
+			return concludeCheck(cmd, printEither(cmd, asJSON, verdict, printBundleVerdict), verdict.Error)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&keyFile, "key", "", "`file` with the ledger's first public key, or a later one")
+	flags.StringVar(&policyFile, "policy", "", "demand that a quorum of the witness policy in this `file` cosigned every entry")
+	flags.StringVar(&reportFile, "report", "", "if the bundle verifies, write its content to this HTML `file`")
+	flags.BoolVar(&asJSON, "json", false, "print the verdict as JSON")
+	return cmd
+}
+
+func checkBundle(cmd *cobra.Command, path, keyFile, policyFile, reportFile string) (verdict evidence.BundleVerdict, err error) {
+	var check evidence.BundleCheck
+	key, err := home.ReadText(keyFile)
+	if err == nil {
+		check.Key, err = ledger.NewKeys(key)
+	}
+	if err != nil {
+		return verdict, fmt.Errorf("read the key in %s: %w", keyFile, err)
+	}
+	if policyFile != "" {
+		if check.Policy, err = anchor.ReadPolicy(policyFile); err != nil {
+			return verdict, err
+		}
+	}
+	in := cmd.InOrStdin()
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return verdict, err
+		}
+		defer f.Close()
+		in = f
+	}
+	if reportFile == "" {
+		return check.Verify(in, nil)
+	}
+	report, err := evidence.NewReport()
+	if err != nil {
+		return verdict, err
+	}
+	defer report.Close()
+	if verdict, err = check.Verify(in, report.Add); err != nil || !verdict.Verified {
+		return verdict, err
+	}
+	return verdict, writeOutput(cmd, reportFile, func(out io.Writer) error { return report.Write(out, verdict) })
+}
+
+func printBundleVerdict(w io.Writer, v evidence.BundleVerdict) {
+	switch {
+	case v.Error == ledger.Unavailable:
+		fmt.Fprintf(w, "Could not check the bundle (%s): %s\n", v.Error, visible.Line(v.Message))
+		return
+	case !v.Verified:
+		fmt.Fprintf(w, "FAILED (%s): %s\n", v.Error, visible.Line(v.Message))
+		return
+	}
+	fmt.Fprintln(w, "Verified: the bundle holds these runs whole and unchanged.")
+	for _, run := range v.Runs {
+		fmt.Fprintf(w, "  Run %s: %s, committed from %s to %s\n", visible.Line(run.ID), countEntries(run.Entries),
+			run.First.Format(time.RFC3339), run.Last.Format(time.RFC3339))
+		for _, e := range run.Erasures {
+			fmt.Fprintf(w, "    Positions %d to %d erased at %s by %s: %s\n", e.From, e.To-1,
+				e.Time.Format(time.RFC3339), visible.Line(e.By), visible.Line(e.Reason))
+		}
+	}
+	fmt.Fprintf(w, "%s\nKey: %s\n%s\n", v.Anchor.Summary, v.Anchor.Key, evidence.NotProved)
+}
