@@ -1,0 +1,134 @@
+package redact
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/jsontree"
+	"github.com/otelcol-claude/otelcol-claude/internal/redact/internal/detect"
+)
+
+// fileList holds lower-case globs, each for the last elements of a path. The last that
+// matches decides, and says no if it starts with "!".
+type fileList []string
+
+var credentialFiles = fileList{
+	".env*", "*.env", ".dev.vars", "!.env*.example", "!.env*.sample", "!.env*.template", "!.env*.dist",
+	"*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk",
+	"id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "ssh_host_*_key", "!*.pub",
+	".netrc", "_netrc", ".pgpass", "pgpass.conf", ".my.cnf", ".htpasswd", "etc/shadow",
+	".git-credentials", ".npmrc", ".pypirc", ".vault-token", ".vault_pass*", ".s3cfg", ".boto",
+	".aws/credentials", ".aws/sso/cache/*", ".aws/cli/cache/*", ".azure/*token*",
+	"application_default_credentials.json", "service-account*.json", "service_account*.json", "client_secret*.json",
+	"credentials.json", ".credentials.json", "credentials.toml", "credentials.tfrc.json", ".gem/credentials", ".cargo/credentials",
+	".kube/config", "kubeconfig", "*.kubeconfig", ".docker/config.json", "gh/hosts.yml",
+	"secrets.json", "secrets.yaml", "secrets.yml", "secrets.toml", "run/secrets/*",
+	"ingest.token", "admin.token",
+}
+
+// IsCredentialFile reports whether a path is on the built-in list of files that hold credentials.
+func IsCredentialFile(path string) bool { return credentialFiles.has(path) }
+
+func newFileList(extra []string) fileList {
+	list := slices.Clone(credentialFiles)
+	for _, glob := range extra {
+		glob, exempt := strings.CutPrefix(strings.ToLower(glob), "!")
+		// A glob matches at any depth, so these beginnings add nothing.
+		for _, root := range []string{"~/", "./", "**/", "/"} {
+			glob = strings.TrimPrefix(glob, root)
+		}
+		if exempt {
+			glob = "!" + glob
+		}
+		list = append(list, glob)
+	}
+	return list
+}
+
+func (l fileList) has(name string) bool {
+	name = strings.ReplaceAll(strings.ToLower(name), `\`, "/")
+	for _, glob := range slices.Backward(l) {
+		glob, exempt := strings.CutPrefix(glob, "!")
+		slash := len(name)
+		for range strings.Count(glob, "/") + 1 {
+			slash = strings.LastIndexByte(name[:max(slash, 0)], '/')
+		}
+		if matched, _ := path.Match(glob, name[slash+1:]); matched { // Validate has checked the glob
+			return !exempt
+		}
+	}
+	return false
+}
+
+// fileOf says whether an object is about a credential file: it names one, its tool call
+// does, or it is the result of a call that did.
+func (p *pass) fileOf(object *jsontree.Node) (file detect.File) {
+	id := ""
+	for i := range object.Kids {
+		switch member := &object.Kids[i]; member.Key {
+		case "tool_use_id", "id":
+			id = member.Text
+		case "tool_input", "input":
+			file = max(file, p.fileNamedIn(member), p.fileReadBy(member.Str("command")))
+		case "attachment":
+			file = max(file, p.fileNamedIn(member))
+		case "toolUseResult": // a transcript has the result twice, and the id only in the message
+			file = max(file, p.fileNamedIn(member), p.fileNamedIn(member.Get("file")))
+			if blocks := object.Get("message", "content"); blocks != nil && len(blocks.Kids) > 0 {
+				file = max(file, p.memory.calls.get(blocks.Kids[0].Str("tool_use_id")))
+			}
+		}
+	}
+	file = max(file, p.fileNamedIn(object))
+	if id == "" {
+		return file
+	}
+	known := p.memory.calls.get(id)
+	if file > known {
+		p.memory.calls.put(id, file)
+		p.learned = true
+	}
+	return max(file, known)
+}
+
+func (p *pass) fileNamedIn(object *jsontree.Node) detect.File {
+	for _, key := range []string{"file_path", "filePath", "path", "filename", "glob"} {
+		if name := object.Str(key); name != "" && p.files.has(name) {
+			return detect.WholeFile
+		}
+	}
+	return detect.NoFile
+}
+
+// printers are the commands whose output is, in whole or part, the files that they name.
+var printers = []string{
+	"cat", "bat", "tac", "nl", "head", "tail", "less", "more", "type", "get-content", "gc", "strings",
+	"grep", "egrep", "rg", "sed", "awk", "cut", "sort", "uniq", "tr", "diff", "show", "jq", "yq",
+}
+
+// fileReadBy says how much of a shell command's output comes from a credential file.
+func (p *pass) fileReadBy(command string) detect.File {
+	command = command[:min(len(command), margin)]
+	statements, reading := 0, 0
+	for statement := range strings.FieldsFuncSeq(strings.ReplaceAll(command, "2>&1", ""), func(r rune) bool {
+		return r == ';' || r == '&' || r == '\n'
+	}) {
+		words := strings.FieldsFunc(statement, func(r rune) bool { return strings.ContainsRune(" \t\r\"'`|<():", r) })
+		if len(words) == 0 || words[0] == "cd" {
+			continue
+		}
+		statements++
+		printer := slices.IndexFunc(words, func(w string) bool { return slices.Contains(printers, strings.ToLower(path.Base(w))) })
+		if printer >= 0 && slices.ContainsFunc(words[printer+1:], p.files.has) {
+			reading++
+		}
+	}
+	switch reading {
+	case 0:
+		return detect.NoFile
+	case statements:
+		return detect.WholeFile
+	}
+	return detect.MixedFile
+}

@@ -1,0 +1,356 @@
+package detect
+
+import "strings"
+
+// name reads the name in which a keyword stands, and looks for a value that it announces.
+func (sc *scanner) name(start, end int) {
+	if start < sc.resume.name || start < sc.resume.value {
+		return
+	}
+	start, end = sc.back(start, nameChar), sc.skip(end, nameChar)
+	sc.resume.name = end
+	name := strings.TrimRight(sc.s[start:end], ".-")
+	l := label{name, start, start + len(name), ClassOf(name)}
+	if l.class != Plain && l.class < Password && only(name, letter) { // "API key", "public key"
+		if _, from := sc.wordBefore(start); from < start && is(sc.s[from], letter) {
+			if class := classOfEnding(words(make([]string, 0, maxWords), sc.s[from:l.end])); class == Plain || class == key {
+				l.class = class
+			}
+		}
+	}
+	if strings.EqualFold(name, "login") {
+		sc.pair(l)
+	}
+	if l.class == Plain || sc.assignment(l) {
+		return
+	}
+	if l.class <= Password && !sc.argument(l) {
+		sc.prose(l)
+	}
+}
+
+// assignment finds the value that an operator or markup gives to a name. It reports whether
+// there was such syntax, after which the name needs no other reading.
+func (sc *scanner) assignment(l label) bool {
+	i := l.end
+	if c := sc.at(l.start - 1); c == '<' && sc.element(l) {
+		return true
+	}
+	inQuotes := is(sc.at(i), quote) && sc.at(sc.back(l.start, plusSlash|nameChar)-1) == sc.at(i)
+	for i < l.end+4 && (oneOf(sc.at(i), "]*?") || is(sc.at(i), quote) && (inQuotes || oneOf(sc.at(i+1), ":=]"))) {
+		i++
+	}
+	if sc.sees(i, "[]") {
+		i += 2
+	}
+	if sc.sibling(l, i) {
+		return true
+	}
+	op := sc.skip(i, blank)
+	switch c := sc.at(op); {
+	case c == '=' || c == ':' && sc.at(op+1) != ':' || oneOf(c, "?|+!") && sc.at(op+1) == '=' || sc.sees(op, "<-"):
+		sc.operator(l, op)
+	case sc.sees(op, "%3d"):
+		sc.value(l, op+3, loose)
+	case c == '(' && op == l.end:
+		sc.setter(l, op+1)
+	case c == ',' && inQuotes:
+		sc.secondArgument(l, sc.skip(op+1, space))
+	default:
+		return sc.fallback(l, op) || sc.typed(l, op)
+	}
+	return true
+}
+
+// operator judges what follows the operator at op.
+func (sc *scanner) operator(l label, op int) {
+	after := op + 1
+	for after < op+3 && (oneOf(sc.at(after), "=>") || sc.at(after) == '-' && (sc.at(op) == '<' || sc.at(l.start-1) == '{')) {
+		after++
+	}
+	symbol := sc.s[op:after]
+	if sc.sees(after, "** ") { // **Password:** value
+		after += 2
+	}
+	i := sc.skip(after, blank)
+	tight := op == l.end && i == after
+	switch {
+	case l.class == authorization && sc.credentials(i), l.class == cookie && sc.cookies(i):
+		return
+	case l.class > Password:
+		l.class = hint
+	case symbol == ":" && (l.name == "PASS" || tight && sc.at(l.start-1) == ':'): // a test's result; an ARN
+		return
+	case l.class == hint && sc.isLookupKey(l, i):
+		return
+	}
+	f := loose
+	switch {
+	case symbol == "=" && op == l.end && i > after && (!has(l.name, lower) || sc.endsLine(i)): // "NAME= command"
+		return
+	case symbol == "=" && tight && (!has(l.name, lower) || l.name[0] == '-' || oneOf(sc.at(l.start-1), "?&;")), symbol == ":-":
+		f = certain
+	case symbol == "=" && tight && l.class == Password && sc.isLoneWord(i):
+		f = certain
+	case (symbol == "=" || symbol == ":") && sc.at(l.start-1) != '/':
+		f = setting
+	case sc.openingQuote(i) < 0 && symbol != ":" && symbol != "?=" && symbol != "=>" && has(l.name, lower): // code
+		sc.wrapped(l, i)
+		return
+	}
+	if symbol == ":" && sc.block(l, i) || sc.list(l, i) {
+		return
+	}
+	if sc.endsLine(i) {
+		if next := sc.skip(i, space); symbol == "=" && sc.openingQuote(next) >= 0 {
+			sc.value(l, next, loose)
+		}
+		return
+	}
+	if end, ok := sc.value(l, i, f); !ok && symbol == ":" && !sc.typed(l, i) {
+		sc.barePhrase(l, i)
+		sc.pairAt(l, i, end)
+	}
+}
+
+// isLoneWord reports whether the value at i is lower-case letters that no code goes on from.
+func (sc *scanner) isLoneWord(i int) bool {
+	end := sc.skip(i, lower|hyphen)
+	return end-i >= 4 && (is(sc.at(end), space|quote) || sc.at(end) == '&') && (sc.s[i:end] == "secret" || !isCommonWord(sc.s[i:end]))
+}
+
+// isLookupKey reports whether a name that is only "key" has a value that finds something
+// in a cache or a bucket: a digest, or text that starts with a word.
+func (sc *scanner) isLookupKey(l label, i int) bool {
+	if name := strings.TrimLeft(l.name, "-"); name != "key" && name != "Key" || oneOf(sc.at(l.start-1), "?&") {
+		return false
+	}
+	i = sc.skip(i, quote)
+	end := sc.skip(i, alnum)
+	first := sc.ahead(i, end-i)
+	return isHex(first) && len(first) >= 40 || oneOf(sc.at(end), "-_/:.") && readsAsWords(first)
+}
+
+// typed judges a declaration that has a type before its value: "token: &str = …", "token string = …".
+func (sc *scanner) typed(l label, i int) bool {
+	declared, _, ok := strings.Cut(sc.ahead(i, 32), "=")
+	if !ok || i == l.end || strings.ContainsAny(declared, "\n\",;(){}") || len(strings.Fields(declared)) > 3 ||
+		!strings.Contains(strings.ToLower(declared), "str") && !strings.Contains(declared, "byte") && !strings.Contains(declared, "u8") {
+		return false
+	}
+	if i = sc.skip(i+len(declared)+1, blank); sc.openingQuote(i) >= 0 {
+		sc.value(l, i, loose)
+	} else {
+		sc.wrapped(l, i)
+	}
+	return true
+}
+
+// fallback judges the default for a value that was looked up: getenv("TOKEN") || "…".
+func (sc *scanner) fallback(l label, i int) bool {
+	if sc.at(i) == ')' {
+		i = sc.skip(i+1, blank)
+	}
+	for _, operator := range []string{"||", "??", "?:", "or ", ".unwrap_or(", ".orelse(", "| default "} {
+		if next := sc.skip(i+len(operator), blank); sc.sees(i, operator) && sc.openingQuote(next) >= 0 {
+			sc.value(l, next, loose)
+			return true
+		}
+	}
+	return false
+}
+
+// setter judges the argument of a function that a secret names: setPassword("…").
+func (sc *scanner) setter(l label, i int) {
+	open := sc.openingQuote(i)
+	if open < 0 {
+		return
+	}
+	method := l.name[strings.LastIndexByte(l.name, '.')+1:]
+	w := words(make([]string, 0, maxWords), method)
+	start, end, closed := sc.literal(open)
+	if !closed || len(w) == 0 || among(w[0], " get read load fetch find lookup delete ") {
+		return
+	}
+	if among(w[0], " set with password ") {
+		sc.judgeLiteral(l, start, end, quoted)
+	} else if v := sc.s[start:end]; looksChosen(v) && (l.class == Password || looksGenerated(v)) {
+		sc.judgeLiteral(l, start, end, loose)
+	}
+}
+
+// secondArgument judges a literal that follows a quoted name: define("TOKEN", "…"), ["--token", "…"].
+func (sc *scanner) secondArgument(l label, i int) {
+	if sc.sees(i, "default") {
+		i = sc.skip(i+len("default")+1, blank)
+	}
+	open := sc.openingQuote(i)
+	if open < 0 {
+		return
+	}
+	start, end, closed := sc.literal(open)
+	switch v := sc.s[start:end]; {
+	case !closed || v == "" || v[0] == '-' || sc.at(end+1) == ':':
+	case l.class == authorization:
+		sc.credentials(start)
+	case l.class == cookie:
+		sc.cookies(start)
+	case l.name[0] == '-' && l.class == Password, sc.at(l.start-2) == '(' && isEnvName(l.name) && !isEnvName(v):
+		sc.judgeLiteral(l, start, end, quoted)
+	case looksChosen(v) && !sc.isLookupKey(l, start): // or else this is a list of names
+		sc.judgeLiteral(l, start, end, loose)
+	}
+}
+
+// sibling judges a value that stands in a field of its own, after a field that holds its name:
+// <add key="Token" value="…"/>, {"name": "TOKEN", "value": "…"}, and the same in YAML or a plist.
+func (sc *scanner) sibling(l label, i int) bool {
+	if sc.at(i) == '>' && is(sc.at(i-1), quote) { // <entry key="password">…</entry>
+		return sc.content(l, i+1)
+	}
+	if sc.sees(i, "</") {
+		i = sc.skip(sc.skip(i+2, letter)+1, space)
+		return (sc.sees(i, "<string>") || sc.sees(i, "<value>")) && sc.content(l, sc.skip(i+1, letter)+1)
+	}
+	if oneOf(sc.at(i), ",{") {
+		i++
+	} else if sc.sees(i, " {") { // variable "password" { default = "…" }
+		i += 2
+	}
+	if i = sc.skip(i, blank); is(sc.at(i), newline) {
+		i = sc.lineContent(sc.skip(i, newline))
+	}
+	i = sc.skip(sc.skip(i, blank), quote)
+	end := sc.skip(i, letter)
+	if c := sc.at(i); !oneOf(c, "vVPd") || !among(sc.ahead(i, end-i), " value parametervalue default defaultvalue ") || i == l.end {
+		return false
+	}
+	op := sc.skip(sc.skip(end, quote), blank)
+	if !oneOf(sc.at(op), ":=") {
+		return false
+	}
+	if i = sc.skip(op+1, blank); l.class == authorization {
+		sc.credentials(i)
+	} else {
+		sc.value(l, i, setting)
+	}
+	return true
+}
+
+// element judges the content of the XML element that a secret names.
+func (sc *scanner) element(l label) bool {
+	attributes, _, ok := strings.Cut(sc.ahead(l.end, reach), ">")
+	return ok && (attributes == "" || attributes[0] == ' ') && sc.content(l, l.end+len(attributes)+1)
+}
+
+func (sc *scanner) content(l label, i int) bool {
+	i = sc.skip(i, space)
+	closing := "</"
+	if sc.sees(i, "<![cdata[") {
+		i, closing = i+len("<![CDATA["), "]]>"
+	}
+	v, _, ok := strings.Cut(sc.ahead(i, 4*reach), closing)
+	if v = strings.TrimSpace(v); ok && v != "" && !strings.ContainsAny(v, "<\n") {
+		sc.judgeLiteral(l, i, i+len(v), quoted)
+	}
+	return ok
+}
+
+// list judges each element of the array that opens at i.
+func (sc *scanner) list(l label, i int) bool {
+	if sc.at(i) != '[' || sc.at(i+1) == ']' {
+		return false
+	}
+	for i = sc.skip(i+1, space); sc.openingQuote(i) >= 0; i = sc.skip(i+1, space) {
+		end, ok := sc.value(l, i, loose)
+		if i = end; !ok || sc.at(i) != ',' {
+			return true
+		}
+	}
+	sc.value(l, i, loose)
+	return true
+}
+
+// block judges the lines under a name whose own line ends at i: a YAML block scalar or
+// sequence, or the answer to a prompt. Each must be one word.
+func (sc *scanner) block(l label, i int) bool {
+	scalar := oneOf(sc.at(i), "|>") || oneOf(sc.at(i-1), ">")
+	if scalar {
+		i = sc.skip(i+1, hyphen|plusSlash)
+	}
+	if !is(sc.at(i), newline) && !is(sc.at(i-1), newline) {
+		return false
+	}
+	for i < len(sc.s) {
+		i = sc.skip(i, space)
+		if sc.sees(i, "```") {
+			i = sc.skip(sc.skip(i+3, letter), space)
+		}
+		if i = sc.skip(sc.lineContent(i), blank); sc.sees(i, "- ") {
+			i += 2
+		}
+		start := sc.skip(i, quote)
+		end := sc.bareEnd(start, maxLiteral)
+		v := sc.ahead(start, end-start)
+		if !sc.endsLine(sc.skip(end, quote)) || strings.Contains(strings.TrimRight(v, "="), "=") || !scalar && (!looksChosen(v) || isHost(v)) {
+			break
+		}
+		var ok bool
+		if i, ok = sc.value(l, i, setting); !ok {
+			break
+		}
+	}
+	return true
+}
+
+// barePhrase judges the unquoted words that fill the rest of a line after "passphrase:".
+func (sc *scanner) barePhrase(l label, i int) {
+	end := sc.back(sc.skip(i, lower|blank), blank)
+	v := sc.ahead(i, max(0, end-i))
+	if l.class >= key && sc.endsLine(end) && strings.Count(v, " ") >= 3 && !has(sc.lineBefore(l.start), alnum) && isPlainPhrase(v) {
+		sc.report(i, end, l.class.kind())
+	}
+}
+
+// isPlainPhrase reports whether none of some words is one that a message would have.
+func isPlainPhrase(v string) bool {
+	for word := range strings.FieldsSeq(v) {
+		if isCommonWord(word) && word != "correct" {
+			return false
+		}
+	}
+	return true
+}
+
+// argument judges a value that only blanks separate from its name, where the syntax around
+// the name says that it takes one: a flag, a Dockerfile's ENV, a directive, a netrc entry.
+func (sc *scanner) argument(l label) bool {
+	i := sc.skip(l.end, blank)
+	if sc.at(i) == '\\' {
+		i = sc.skip(i+1, space)
+	}
+	if i == l.end || is(sc.at(i), newline) || sc.at(i) == '-' {
+		return false
+	}
+	before, from := sc.wordBefore(l.start)
+	earlier, _ := sc.wordBefore(from)
+	flag := l.name[0] == '-'
+	switch {
+	case flag && l.class == Password, flag && l.class == key,
+		among(before, " env setx setenv -x -gx -ux -xg #define define ") && isEnvName(l.name),
+		among(l.name, " requirepass masterauth rootpw bindpw auth_pass "),
+		l.name == "password" && earlier == "login":
+		f := certain
+		if word := sc.ahead(i, sc.bareEnd(i, reach)-i); among(word, commonWords) || isEnvName(word) {
+			f = loose
+		}
+		sc.value(l, i, f)
+	case flag && !sc.isLookupKey(l, i):
+		if sc.at(sc.skip(i, nameChar)) != '=' || sc.skip(i, nameChar) > i+16 { // --secret id=…
+			sc.value(l, i, loose)
+		}
+	default:
+		return flag
+	}
+	return true
+}

@@ -1,0 +1,48 @@
+package detect
+
+import "strings"
+
+// identified judges the password in SQL's IDENTIFIED [WITH plugin] BY.
+func (sc *scanner) identified(start, i int) {
+	if sc.sees(i, "with ") || sc.sees(i, "via ") {
+		i = sc.skip(sc.skip(sc.skip(sc.skip(i, letter), blank), ident|quote), blank)
+	}
+	if !sc.sees(i, "by ") {
+		return
+	}
+	i = sc.skip(i+len("by "), blank)
+	if sc.s[start] == 'I' && sc.at(i) != '`' && !sc.sees(i, "password") && !sc.sees(i, "random") {
+		sc.value(password, i, certain)
+	} else if strings.Contains(strings.ToLower(sc.lineBefore(start)), "user ") || sc.at(i) == '\'' && strings.Contains(sc.lineBefore(start), "@") {
+		sc.value(password, i, loose)
+	}
+}
+
+// call judges the arguments of a function that logs in: login("user", "password").
+// The first is never the password.
+func (sc *scanner) call(_, i int) {
+	if i < sc.resume.call {
+		return
+	}
+	last := -1
+	for n, stop := 0, i+2*reach; i < stop && !oneOf(sc.at(i), ");") && i < len(sc.s); i++ {
+		if c := sc.s[i]; c == ',' {
+			n++
+		} else if oneOf(c, `"'`) {
+			start, end, closed := sc.literal(i)
+			if !closed {
+				break
+			}
+			v := sc.s[start:end]
+			if n > 0 && sc.at(sc.back(i, space)-1) == ',' && looksChosen(v) && !isHost(v) && !isInert(v) && !isEnvName(v) &&
+				(last < 0 || count(v, digit|symbol) > 1 || looksGenerated(v)) {
+				last = i
+			}
+			i = end
+		}
+	}
+	sc.resume.call = i
+	if last >= 0 {
+		sc.value(password, last, loose)
+	}
+}

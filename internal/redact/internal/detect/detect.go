@@ -1,0 +1,213 @@
+// Package detect finds the secrets in a text.
+//
+// One Aho-Corasick pass over a normalised view of the text finds keywords. Each starts a
+// scanner, which reads a bounded stretch around it, or a longer one that is never read
+// again, so time is linear in the text. No scanner judges by entropy alone, which cannot
+// tell a key from a digest: a secret either identifies itself or is named by its context.
+package detect
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/coregx/ahocorasick"
+)
+
+// Span is one secret.
+type Span struct {
+	Start, End int // bytes of the text
+	Kind       string
+	Value      string // without the escapes and colour codes that the text may have in it
+
+	rank rank
+}
+
+// rank decides whose kind a secret gets when several scanners find it. The lowest wins.
+type rank uint8
+
+const (
+	byShape rank = iota
+	byContext
+	byMemory
+	byFile
+)
+
+// The kinds of the secrets that their context gives away.
+const (
+	kindPassword   = "password"
+	kindToken      = "token"
+	kindKey        = "key"
+	kindCookie     = "cookie"
+	kindPrivateKey = "private-key"
+	kindFile       = "credential-file"
+)
+
+// Rule is a user's own pattern. The secret is its first group, or else its whole match.
+type Rule struct {
+	Kind    string
+	Pattern *regexp.Regexp
+}
+
+// Options holds what is known about a text from outside it. The zero value is for any text.
+type Options struct {
+	Rules []Rule
+	// Except reports whether a value is no secret after all.
+	Except func(value string) bool
+	// Known holds secrets to find even where nothing names them.
+	Known *Known
+	// Class is that of the name under which the text stands.
+	Class Class
+	// File says how much of the text is a credential file.
+	File File
+	// IsCredentialFile judges the paths with which grep and diff label lines.
+	IsCredentialFile func(path string) bool
+	// Command says that the text is run by a shell.
+	Command bool
+	// TokensOnly limits the search to the built-in tokens that identify themselves.
+	TokensOnly bool
+}
+
+// Find returns the secrets in text, in order and apart. None overlaps a marker.
+func Find(text string, o Options) []Span {
+	sc := scanner{Options: o, view: newView(text)}
+	sc.keywords()
+	if !o.TokensOnly {
+		sc.wholeValue()
+		sc.credentialLines()
+		sc.recall()
+		sc.ownRules()
+	}
+	return sc.result()
+}
+
+// scanner holds the state of one search. Its positions are those of the view.
+type scanner struct {
+	Options
+	view
+	spans []Span
+	// resume holds, for each scanner that has run, the position up to which it has read.
+	resume struct{ shape, name, value, url, pem, call, manifest, feed int }
+	// commandEnds is the same for each row of the table of commands.
+	commandEnds map[*command]int
+}
+
+// trigger starts a scanner at a keyword, which is in lower case.
+type trigger struct {
+	keyword string
+	scan    func(sc *scanner, start, end int)
+}
+
+// index finds the keywords of its triggers. The triggers of tokens come first.
+type index struct {
+	automaton *ahocorasick.Automaton
+	triggers  []trigger
+	tokens    int
+	longest   int
+}
+
+var (
+	indexOnce sync.Once
+	theIndex  index
+)
+
+func (x *index) add(keywords string, scan func(*scanner, int, int)) {
+	for keyword := range strings.SplitSeq(keywords, "|") {
+		x.triggers = append(x.triggers, trigger{keyword, scan})
+	}
+}
+
+func (x *index) build() {
+	addShapes(x)
+	x.tokens = len(x.triggers)
+	x.add("pass|pw|psk|secret|token|key|auth|cred|cookie|salt|pepper|login|mnemonic|_pat|_pin|community", (*scanner).name)
+	x.add("bearer |bearer%20|basic ", (*scanner).scheme)
+	x.add("sig=|signature=|code=|session=|sid=|sessionid=|ticket=", (*scanner).parameter)
+	x.add("://", (*scanner).url)
+	x.add("@", (*scanner).address)
+	x.add("identified ", (*scanner).identified)
+	x.add(`private key-----|private key block-----|private key ----|static key v1-----|private-lines:`, (*scanner).armor)
+	x.add("badanbgkqhkig9w0baqefaas|ibaakc|ibaakb|b3blbnnzac1rzxktdje|mhccaqeei|mighageambmg|mc4caqawbqydk2v|ls0tls1crudjti", (*scanner).bareKey)
+	x.add("login(|auth(|auth=(|auth = (|credential(|credentials(|authenticate(|authentication(|connect(|connection(|"+
+		"password(|bind(|bind_s(|signin(|provider(|mysqli(|pdo(|authtoken(|authenticationtoken(", (*scanner).call)
+	x.add("data:\n|data:\r|data\": {|data\":{", (*scanner).manifest)
+	x.add(":5432:|:5433:|:6432:|:5439:|:*:", (*scanner).pgpass)
+	x.add("echo |printf |<<<", (*scanner).feed)
+	x.add(" -p", (*scanner).shortFlag)
+	addCommands(x)
+
+	builder := ahocorasick.NewBuilder()
+	for _, t := range x.triggers {
+		builder.AddPattern([]byte(t.keyword))
+		x.longest = max(x.longest, len(t.keyword))
+	}
+	var err error
+	if x.automaton, err = builder.Build(); err != nil {
+		panic(err) // the keywords are constants, and every test builds them
+	}
+}
+
+// keywords starts a scanner at each keyword. It reads in chunks, to bound the list of matches.
+func (sc *scanner) keywords() {
+	indexOnce.Do(theIndex.build)
+	x := &theIndex
+	var lower [1024]byte
+	for done := 0; done < len(sc.s); {
+		from := max(0, done-x.longest)
+		chunk := lower[:copy(lower[:], sc.s[from:])]
+		for i, c := range chunk {
+			chunk[i] = lowerCase[c]
+		}
+		for _, m := range x.automaton.FindAllOverlapping(chunk) {
+			if from+m.End > done && (m.PatternID < x.tokens || !sc.TokensOnly) {
+				x.triggers[m.PatternID].scan(sc, from+m.Start, from+m.End)
+			}
+		}
+		done = from + len(chunk)
+	}
+}
+
+func (sc *scanner) ownRules() {
+	for _, rule := range sc.Rules {
+		for _, m := range rule.Pattern.FindAllStringSubmatchIndex(sc.s, -1) {
+			if len(m) > 2 && m[2] >= 0 {
+				m = m[2:]
+			}
+			sc.add(m[0], m[1], rule.Kind, byShape)
+		}
+	}
+}
+
+// report records a secret that its context gave away.
+func (sc *scanner) report(start, end int, kind string) { sc.add(start, end, kind, byContext) }
+
+func (sc *scanner) add(start, end int, kind string, r rank) {
+	if start < end && (sc.Except == nil || !sc.Except(sc.s[start:end])) {
+		sc.spans = append(sc.spans, Span{Start: start, End: end, Kind: kind, rank: r})
+	}
+}
+
+// result merges the spans that overlap, and maps them to the text.
+func (sc *scanner) result() []Span {
+	slices.SortFunc(sc.spans, func(a, b Span) int {
+		return cmp.Or(a.Start-b.Start, b.End-a.End, cmp.Compare(a.rank, b.rank), strings.Compare(a.Kind, b.Kind))
+	})
+	var found []Span
+	for i := 0; i < len(sc.spans); {
+		merged := sc.spans[i]
+		for i++; i < len(sc.spans) && sc.spans[i].Start < merged.End; i++ {
+			merged.End = max(merged.End, sc.spans[i].End)
+		}
+		// A marker inside a secret stays. It shields nothing: what is around it goes.
+		whole, start := sc.s[merged.Start:merged.End], merged.Start
+		for piece := range strings.SplitSeq(whole, string(masked)) {
+			if piece == whole || has(piece, alnum) {
+				found = append(found, Span{sc.startInText(start), sc.endInText(start + len(piece)), merged.Kind, piece, merged.rank})
+			}
+			start += len(piece) + 1
+		}
+	}
+	return found
+}

@@ -1,0 +1,221 @@
+package detect
+
+import "strings"
+
+// File says how much of a text is the content of a credential file.
+type File uint8
+
+// The amounts.
+const (
+	NoFile    File = iota
+	MixedFile      // some lines, as in the output of "cat .env; make"
+	WholeFile
+)
+
+// credentialLines removes the values from each line that comes from a credential file.
+func (sc *scanner) credentialLines() {
+	if sc.File == NoFile && sc.IsCredentialFile == nil {
+		return
+	}
+	section := NoFile // of a diff, or of what head prints for several files
+	for start := 0; start < len(sc.s); {
+		end := sc.lineEnd(start)
+		// An escaped line feed inside a value does not end the line.
+		for sc.File != NoFile && end < len(sc.s) && sc.depth(end) > 0 {
+			end = sc.lineEnd(end + 1)
+		}
+		file, from := max(sc.File, section), start
+		if path, ok := sectionPath(sc.s[start:end]); ok && sc.IsCredentialFile != nil {
+			if file, section = NoFile, NoFile; sc.IsCredentialFile(path) {
+				section = WholeFile
+			}
+		} else if n := sc.grepPrefix(sc.s[start:end]); n > 0 {
+			file, from = WholeFile, start+n
+		}
+		if file != NoFile {
+			sc.fileLine(sc.lineContent(from), end, file)
+		}
+		start = end + 1
+	}
+}
+
+// sectionPath returns the path in a line that starts one file's part of an output.
+func sectionPath(line string) (string, bool) {
+	for _, opening := range []string{"diff --git ", "+++ ", "==> "} {
+		if rest, ok := strings.CutPrefix(line, opening); ok {
+			path, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(rest), "\t", " "), " ")
+			return path, path != "/dev/null"
+		}
+	}
+	return "", false
+}
+
+// grepPrefix returns the length of the "path:" or "path-" with which grep labels a line of
+// a credential file, or 0. The second is for context lines, and a number follows it.
+func (sc *scanner) grepPrefix(line string) int {
+	if sc.IsCredentialFile == nil {
+		return 0
+	}
+	for i := 2; i < min(len(line)-1, 2*reach) && !is(line[i], blank|equals|quote); i++ {
+		number := leading(line[i+1:min(len(line), i+8)], digit)
+		if line[i] == ':' || line[i] == '-' && number > 0 && strings.HasPrefix(line[i+1+number:], "-") {
+			if line[i+1] != ' ' && strings.ContainsAny(line[:i], "./_") && sc.IsCredentialFile(line[:i]) {
+				return i + 1
+			}
+			if line[i] == ':' {
+				break
+			}
+		}
+	}
+	return 0
+}
+
+// fileLine removes the values from one line, and keeps the names.
+func (sc *scanner) fileLine(start, end int, file File) {
+	end = min(end, len(sc.s))
+	if start > end {
+		return
+	}
+	line := strings.TrimRight(sc.s[start:end], " \t\r")
+	end = start + len(line)
+	body := strings.TrimLeft(line, " \t#;-<>\ufeff")
+	comment := strings.ContainsAny(line[:len(line)-len(body)], "#;")
+	for _, keyword := range []string{"export ", "set ", "declare -x "} {
+		body = strings.TrimPrefix(body, keyword)
+	}
+	i := end - len(body)
+	name := leading(body, nameChar)
+	if strings.HasPrefix(body, "//") || strings.HasPrefix(body, "@") { // a registry or a scope in .npmrc
+		name = max(0, strings.IndexByte(body, '='))
+	}
+	op := i + name + leading(body[name:], blank)
+	named := name > 0 && op < end && (name < 20 || strings.Trim(sc.s[op:end], "=") != "")
+	switch {
+	case body == "" || strings.Contains(line, "-----") && !named:
+	case named && sc.s[op] == '=', named && file == WholeFile && !comment && sc.sees(op, ": ") && !among(body[:name], " error warning note cat grep "):
+		sc.fileValue(sc.skip(op+1, blank), end)
+	case comment:
+	case strings.Contains(body, `":`):
+		if file == WholeFile {
+			sc.jsonValues(i, end)
+		}
+	case strings.HasPrefix(body, "machine ") || strings.HasPrefix(body, "login ") || strings.HasPrefix(body, "password "):
+		if n := strings.Index(body, "password "); n >= 0 {
+			sc.fileValue(sc.skip(i+n+len("password "), blank), end)
+		}
+	case has(body, blank): // a message, or a command in a file that a shell reads
+	case isURL(body) || isPath(body) || oneOf(body[0], "[{}]/") && !looksGenerated(body) || oneOf(body[len(body)-1], ":>"):
+	case file == WholeFile || looksGenerated(body) && !isHex(body):
+		sc.fileValue(i, end)
+	}
+}
+
+// fileValue removes a value, unless it is a switch or something that a shell would run.
+func (sc *scanner) fileValue(start, end int) {
+	if start >= end {
+		return
+	}
+	v, inQuotes := sc.s[start:end], false
+	if q := v[0]; q == '"' || q == '\'' {
+		closing := start + 1
+		for closing < end && (sc.s[closing] != q || sc.depth(closing) > 0) {
+			closing++
+		}
+		start, v, inQuotes = start+1, sc.s[start+1:closing], true
+	} else if n := strings.Index(v, " #"); n >= 0 {
+		v = strings.TrimRight(v[:n], " \t")
+	}
+	for _, opening := range []string{"$(", "`"} {
+		v, _, _ = strings.Cut(v, opening)
+	}
+	if n := strings.IndexAny(v, " \t"); n >= 0 && !inQuotes && !isPhrase(v) {
+		if separator := strings.IndexAny(v[:n], ";|&"); separator >= 0 {
+			n = separator
+		}
+		v = v[:n]
+	}
+	if has(v, alnum) && !among(v, " true false null ") && !(v[0] == '$' && isReference(v)) {
+		sc.add(start, start+len(v), kindFile, byFile)
+	}
+}
+
+// jsonValues removes the strings of a line of JSON that are not names.
+func (sc *scanner) jsonValues(i, end int) {
+	for ; i < end; i++ {
+		if sc.s[i] != '"' {
+			continue
+		}
+		open := i
+		for i++; i < end && (sc.s[i] != '"' || sc.depth(i) > 0); {
+			i++
+		}
+		if sc.at(sc.skip(i+1, blank)) != ':' {
+			sc.fileValue(open, min(i+1, end))
+		}
+	}
+}
+
+// manifest removes the data of a Kubernetes Secret. Its kind may stand before or after it.
+func (sc *scanner) manifest(start, end int) {
+	name := sc.back(start, letter)
+	if start < sc.resume.manifest || !among(sc.s[name:start+len("data")], " data stringdata ") || !sc.inSecret(start) {
+		return
+	}
+	if sc.s[end-1] == '{' {
+		object, _, _ := strings.Cut(sc.s[end:], "}")
+		sc.resume.manifest = end + len(object)
+		sc.jsonValues(end, sc.resume.manifest)
+		return
+	}
+	indent := name - sc.lineContent(name-len(sc.lineBefore(name)))
+	for i := sc.lineEnd(start) + 1; i < len(sc.s); i = sc.resume.manifest + 1 {
+		content := sc.lineContent(i)
+		if sc.skip(content, blank)-content <= indent {
+			return
+		}
+		sc.resume.manifest = sc.lineEnd(i)
+		sc.fileLine(content, sc.resume.manifest, WholeFile)
+	}
+}
+
+// inSecret reports whether the kind nearest to i, in its YAML document, is Secret.
+func (sc *scanner) inSecret(i int) bool {
+	const far = 4 << 10
+	before, after := sc.s[max(0, i-far):i], sc.ahead(i, far)
+	if !strings.Contains(before, "Secret") && !strings.Contains(after, "Secret") {
+		return false
+	}
+	for _, boundary := range []string{"\n---", "apiVersion"} {
+		before = before[max(0, strings.LastIndex(before, boundary)):]
+		after, _, _ = strings.Cut(after, boundary)
+	}
+	_, kind, ok := strings.Cut(before, "kind")
+	if !ok {
+		_, kind, _ = strings.Cut(after, "kind")
+	}
+	kind = strings.TrimLeft(kind, `":' `)
+	return kind[:leading(kind, letter)] == "Secret"
+}
+
+// pgpass judges a line of the form host:port:database:user:password.
+func (sc *scanner) pgpass(start, _ int) {
+	if start < sc.resume.value {
+		return
+	}
+	from := start
+	for from > max(0, start-reach) && !is(sc.s[from-1], space|quote) {
+		from--
+	}
+	end := start
+	for end < min(len(sc.s), start+reach) && !is(sc.s[end], space|quote) {
+		end++
+	}
+	fields := strings.SplitN(sc.s[from:end], ":", 5)
+	if len(fields) < 5 || fields[1] != "*" && !only(fields[1], digit) || only(fields[2], digit) || only(fields[3], digit) || fields[3] == "" {
+		return
+	}
+	if secret := fields[4]; secret != "" && !isInert(secret) && !among(secret, commonWords) {
+		sc.resume.value = end
+		sc.report(end-len(secret), end, kindPassword)
+	}
+}

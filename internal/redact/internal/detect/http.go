@@ -1,0 +1,186 @@
+package detect
+
+import (
+	"encoding/base64"
+	"strings"
+)
+
+// schemes are the words that precede credentials in an Authorization header.
+const schemes = " bearer basic token bot apikey api-key key oauth ssws splunk negotiate ntlm jwt dpop geniekey sharedkey klaviyo-api-key "
+
+// credentials judges the value of an Authorization header, which starts at i.
+func (sc *scanner) credentials(i int) bool {
+	if sc.at(i) == '[' || sc.at(i) == 'f' && is(sc.at(i+1), quote) {
+		i++
+	}
+	i = sc.skip(i, quote)
+	l, f := label{name: "authorization", class: token}, loose
+	if end := sc.skip(i, letter|hyphen); sc.at(end) == ' ' && end-i < 24 {
+		if among(sc.ahead(i, end-i), schemes) {
+			f = certain
+		}
+		i = sc.skip(end, blank)
+	}
+	end := sc.bareEnd(i, reach)
+	v := sc.ahead(i, end-i)
+	if name, _, ok := strings.Cut(strings.TrimRight(v, "="), "="); ok && readsAsWords(name) || v == "" || sc.at(end) == '"' && v[len(v)-1] == '=' && len(v) < 12 {
+		return false // parameters, each with a name of its own
+	}
+	if isCommonWord(v) || isEnvName(v) || !has(v, digit|hyphen) && mentionsSecret(v) {
+		return false
+	}
+	_, ok := sc.value(l, i, f)
+	return ok
+}
+
+// scheme judges what follows "Bearer" or "Basic" where no header's name need precede it.
+func (sc *scanner) scheme(start, i int) {
+	if i <= sc.resume.value || is(sc.at(start-1), letter) {
+		return
+	}
+	end := i + leading(sc.ahead(i, reach), base64Set|nameChar)
+	v := strings.TrimRight(sc.s[i:end], ".")
+	if sc.sees(start, "basic") {
+		if pair, err := base64.StdEncoding.DecodeString(v); err == nil && len(v) >= 8 && isPrintable(pair) && strings.Contains(string(pair), ":") {
+			sc.report(i, i+len(v), kindToken)
+		}
+	} else if len(v) >= 8 && looksChosen(v) {
+		sc.value(label{name: "bearer", class: key}, i, loose)
+	}
+}
+
+func isPrintable(b []byte) bool {
+	return !strings.ContainsFunc(string(b), func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+// cookies judges the pairs of a Cookie or Set-Cookie header, which start at i.
+func (sc *scanner) cookies(i int) (found bool) {
+	if sc.at(i) == '[' {
+		i++
+	}
+	for i = sc.skip(i, quote); ; i = sc.skip(i+1, blank) {
+		end := sc.skip(i, nameChar)
+		if end == i || sc.at(end) != '=' {
+			return found
+		}
+		name, start := sc.s[i:end], sc.skip(end+1, quote)
+		i = start + leading(sc.ahead(start, maxLiteral), nameChar|base64Set|symbol)
+		for sc.at(i) == masked || sc.at(i) == ':' && is(sc.at(i+1), alnum) {
+			i = sc.skipAll(i+1, nameChar|base64Set)
+		}
+		v, lowered := sc.s[start:i], strings.ToLower(name)
+		named := mentionsSecret(name) || strings.Contains(lowered, "sess") || strings.HasSuffix(lowered, "sid")
+		if v != "" && !isInert(v) && !among(name, " domain path expires ") && !strings.HasPrefix(name, "_g") &&
+			(named && len(v) >= 6 || len(v) >= 16 && looksChosen(v)) {
+			sc.report(start, i, kindCookie)
+			found = true
+		}
+		sc.resume.value = max(sc.resume.value, i)
+		if sc.at(i) != ';' {
+			return found
+		}
+	}
+}
+
+// parameter judges the parameters that hold a secret in a URL or a cookie, though their
+// names are harmless elsewhere: a signature, an authorisation code, a session.
+func (sc *scanner) parameter(start, i int) {
+	from := sc.back(start, nameChar)
+	name := sc.s[from : i-1]
+	inQuery := oneOf(sc.at(from-1), "?&")
+	switch last := LastWord(name); {
+	case i <= sc.resume.value:
+		return
+	case last == "code" || last == "ticket":
+		if !inQuery || from != start {
+			return
+		}
+	case last == "sig" || last == "signature":
+		if !inQuery && name != "Signature" && !strings.HasSuffix(name, "AccessSignature") && sc.at(from-1) != ';' {
+			return
+		}
+	case !among(last, " session sid sessionid jsessionid phpsessid ") || name[0] == '-':
+		return
+	}
+	if !isUUID(sc.ahead(i, 36)) {
+		sc.value(label{name: name, class: hint}, i, loose)
+	}
+}
+
+// url judges the user information of a URL. A password may hold any of "@/:#?" unescaped,
+// as people write them, so this cannot be left to a parser of valid URLs.
+func (sc *scanner) url(_, start int) {
+	if start < sc.resume.url {
+		return
+	}
+	end := start
+	for end < min(len(sc.s), start+4*reach) && !is(sc.s[end], space|quote) && !oneOf(sc.s[end], "<>|") && !sc.sees(end, "://") && !sc.sees(end, "$(") {
+		end++
+	}
+	rest := sc.s[start:end]
+	at := strings.IndexByte(rest, '@')
+	colon := strings.IndexAny(rest, ":/?#")
+	if at < 0 {
+		return
+	}
+	if colon < 0 || colon > at && (rest[colon] != ':' || !isHost(rest[:colon]) || !strings.Contains(rest[colon:], "@")) {
+		sc.userAlone(start, rest[:at])
+		return
+	}
+	if rest[colon] != ':' || rest[0] == '[' {
+		return
+	}
+	secret := rest[colon+1:]
+	if port := leading(secret, digit); port > 0 && port <= 5 && oneOf(secret[min(port, len(secret)-1)], "/?#,;") {
+		return
+	}
+	// The password ends at the last "@" before the path.
+	n := strings.IndexByte(secret, '@')
+	for {
+		more := strings.IndexAny(secret[n+1:], "@/?,;")
+		if more < 0 || secret[n+1+more] != '@' {
+			break
+		}
+		n += 1 + more
+	}
+	secret = secret[:n]
+	sc.userAlone(start, rest[:colon])
+	if secret != "" && !isInert(secret) && !isEnvName(secret) && !among(secret, " password pass passwd pwd pw token x-oauth-basic x ") &&
+		(!strings.Contains(secret, ";") || !readsAsWords(secret)) {
+		sc.resume.url = start + colon + 1 + n
+		sc.report(start+colon+1, sc.resume.url, kindPassword)
+	}
+}
+
+// userAlone judges a URL's user name, in whose place some services take a token.
+func (sc *scanner) userAlone(start int, user string) {
+	if len(user) >= 20 && only(user, tokenChar) && looksGenerated(user) {
+		sc.report(start, start+len(user), kindToken)
+	}
+}
+
+// address judges "user:password@host" where no scheme precedes it, as in a Go DSN for
+// MySQL, and Oracle's "user/password@host".
+func (sc *scanner) address(at, host int) {
+	if !is(sc.at(host), alnum) && !oneOf(sc.at(host), "/(") || is(sc.at(at-1), space|quote) {
+		return
+	}
+	dsn := sc.sees(host, "tcp(") || sc.sees(host, "unix(")
+	start := at
+	for start > max(0, at-reach/2) && !is(sc.s[start-1], space|quote) && !oneOf(sc.s[start-1], "=(,;<") {
+		start--
+	}
+	pair := sc.s[start:at]
+	separator := ":"
+	if _, after, ok := strings.Cut(pair, "oracle:thin:"); ok {
+		pair, separator, dsn = after, "/", true
+	}
+	user, secret, ok := strings.Cut(pair, separator)
+	if !ok || secret == "" || !only(user, nameChar) || strings.HasPrefix(secret, "//") || isInert(secret) {
+		return
+	}
+	if dsn && !among(secret, " password pass ") || looksChosen(secret) && !strings.ContainsAny(secret, "/:") && !isHost(secret) &&
+		!among(user, " mailto npm sip xmpp from to cc email author user ") && !sc.sees(host, "sha256:") && is(sc.at(host), letter) {
+		sc.report(at-len(secret), at, kindPassword)
+	}
+}

@@ -1,0 +1,303 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+)
+
+// form is the syntax in which a value stands. It says how sure we are that the value is
+// data, and not code or prose.
+type form uint8
+
+const (
+	loose   form = iota // in a sentence, or wherever a variable could stand
+	setting             // unquoted, and alone after its name: "password: value"
+	quoted              // a string literal
+	certain             // "NAME=value", a flag's argument, a part of a URL
+)
+
+const (
+	// nonValues are what a secret's name is set to when there is no secret.
+	nonValues = " true false yes no on off none null nil undefined empty unset required optional redacted hidden masked filtered removed " +
+		"omitted placeholder todo tbd n/a string str enabled disabled auto default include omit same-origin "
+	// fillers make a sentence of a few words. A passphrase has none.
+	fillers = " a an the is are was were be been not no of to for in on at by with and or if as it its this that your you must should can " +
+		"cannot will has have from do does please enter here "
+	// commonWords follow a secret's name in code, help texts and messages.
+	commonWords = fillers + "string text value bytes int bool boolean number any object char varchar password passwd pass pwd pw token " +
+		"flag option argument arg parameter field input prompt stdin env file files compat self read write other same new old " +
+		"wrong invalid incorrect correct valid ok good bad weak strong short long blank absent present unknown set sent shown known " +
+		"safe secure secret private public plain plaintext mandatory necessary fine right stale different mismatch error reset " +
+		"change gone lost kept below above there now then random unique also only still never always too "
+	// technical are the names of algorithms and types, which have digits as passwords do.
+	technical = " sha md aes rsa des rc hs rs es ps ed x p secp nistp curve chacha poly argon pbkdf blake base utf int uint float " +
+		"complex oauth pkcs tls tlsv ssl http ipv ec ecdsa scram hmac iso rfc cve krb ntlmv fido python v "
+)
+
+// accepts reports whether a value is a secret, given the class of its name and its form.
+func (c Class) accepts(name, v string, f form) bool {
+	if isInert(v) {
+		return false
+	}
+	if has(v, space) {
+		return f >= quoted && (c == Password || c >= token && strings.Contains(strings.ToLower(name), "secret") || c == key) &&
+			isPhrase(v) && (c == Password || strings.Count(v, " ") >= 3)
+	}
+	if isNumber(v) {
+		return only(v, digit) && (c == Password && f > loose && len(v) >= 4 || c >= token && f >= quoted && len(v) >= 9)
+	}
+	switch {
+	case c == hint:
+		return len(v) >= 16 && looksGenerated(v) && (f == certain || !isUUID(v))
+	case f == certain:
+		return c == Password || len(v) >= 6
+	case isEnvName(v):
+		return false
+	case looksChosen(v):
+		return c != token || !mentionsSecret(v) || count(v, digit) > 1 || !readsAsWords(v)
+	case c == token:
+		return false
+	case f == quoted:
+		return (c == Password && len(v) >= 3 || len(v) >= 8) && !repeatsName(name, v)
+	case f == setting && c == Password && only(v, lower|hyphen):
+		return len(v) >= 4 && (v == "secret" || !isCommonWord(v))
+	}
+	return isHyphenated(v) && (c == Password || f == setting)
+}
+
+// isInert reports whether a value cannot be a secret under any name.
+func isInert(v string) bool {
+	return !has(v, alnum) && !hasNonASCIILetter(v) || isReference(v) || isPlaceholder(v) || isPath(v) || isURL(v)
+}
+
+func hasNonASCIILetter(v string) bool {
+	return strings.ContainsFunc(v, func(r rune) bool { return r >= 0xC0 && (r < 0x2000 || r >= 0x3040 && r < 0xD7FF) })
+}
+
+// isReference reports whether a value stands for one that a shell, a template or a format supplies.
+func isReference(v string) bool {
+	for _, opening := range []string{"${", "$(", "{{", "#{", "%{", "%(", "<%", "{%", `\(`} {
+		if strings.Contains(v, opening) {
+			return true
+		}
+	}
+	first, last, rest := v[0], v[len(v)-1], v[1:]
+	switch first {
+	case '$', '@', ':':
+		name := rest[:leading(rest, ident)]
+		if first == '$' && (len(name) <= 2 && strings.Count(rest, "$") < 2 || isEnvName(name) || strings.HasPrefix(rest, "env:")) {
+			return true
+		}
+		return (len(name) == len(rest) || oneOf(rest[len(name)], "./:-[")) && (!looksChosen(name) || mentionsSecret(name) && count(name, digit) < 2)
+	case '%':
+		return last == '%' || len(v) <= 4 || rest[0] == 's' || rest[0] == 'v'
+	case '{', '<', '[', '(':
+		return oneOf(last, "}>])") || !looksChosen(v)
+	case '\\':
+		return strings.HasPrefix(rest, "$") || len(v) == 2
+	case '!', '*', '&': // a tag, an alias, a pointer
+		return only(rest, letter|underscore|hyphen|dot) && readsAsWords(rest) || last == '!' && isEnvName(rest[:len(rest)-1])
+	}
+	if _, name, ok := strings.Cut(v, "$"); ok && isEnvName(name) {
+		return true
+	}
+	scheme, _, ok := strings.Cut(v, ":")
+	return ok && among(scheme, " env file fd arn vault ssm secretsmanager keyring keychain urn sha256 sha512 sha1 md5 ") ||
+		strings.HasPrefix(v, "ENC[") || strings.HasPrefix(v, "ENC(")
+}
+
+func isPlaceholder(v string) bool {
+	if among(v, nonValues) || strings.Contains(v, "***") || strings.HasSuffix(v, "...") || strings.HasSuffix(v, "…") ||
+		strings.HasPrefix(v, "__") && strings.HasSuffix(v, "__") || strings.Trim(v, "xX-_.") == "" || len(v) >= 8 && isDummy(v) {
+		return true
+	}
+	w := words(make([]string, 0, maxWords), v)
+	return len(w) > 1 && !has(v, digit) && (among(w[0], " your insert replace enter put ") || among(w[len(w)-1], " here placeholder "))
+}
+
+func isPath(v string) bool {
+	for _, opening := range []string{"./", "../", "~/", `.\`, `\\`} {
+		if strings.HasPrefix(v, opening) {
+			return true
+		}
+	}
+	if len(v) >= 2 && v[1] == ':' && is(v[0], letter) && (len(v) == 2 || oneOf(v[2], "\\/\n\r\t")) {
+		return true
+	}
+	if first, _, _ := strings.Cut(v[1:], "/"); v[0] == '/' &&
+		(only(first, lower|hyphen|underscore|dot) || among(first, " users volumes library applications system ")) {
+		return true
+	}
+	if i := strings.LastIndexByte(v, '.'); i > 0 &&
+		among(v[i+1:], " pem key crt pub p12 pfx jks json yaml yml toml txt env gpg asc conf cfg ini xml md go py js ts sh log csv html ") {
+		return true
+	}
+	return strings.Contains(v, "/") && only(v, nameChar|plusSlash) && !strings.Contains(v, "+") && readsAsWords(v)
+}
+
+// isURL reports whether a value is a URL, whose secret parts another scanner finds.
+func isURL(v string) bool {
+	scheme, _, ok := strings.Cut(v, "://")
+	return ok && !has(scheme, space) && len(scheme) <= 32
+}
+
+// isHost reports whether a value is shaped like a host name or an e-mail address.
+func isHost(v string) bool {
+	if _, domain, ok := strings.Cut(v, "@"); ok {
+		v = domain
+	}
+	v, port, hasPort := strings.Cut(v, ":")
+	last := v[strings.LastIndexByte(v, '.')+1:]
+	return only(v, nameChar) && (hasPort && only(port, digit) || !hasPort && last != v && (only(last, lower) || only(v, digit|dot)))
+}
+
+// isNumber reports whether a value is a number, a version, a date or a quantity.
+func isNumber(v string) bool {
+	v = strings.TrimLeft(v, "^~<>=v+-")
+	n := 0
+	for n < len(v) && (is(v[n], digit|dot|hyphen|underscore) || oneOf(v[n], ":,/") || v[n] == 'T' && n == len("2006-01-02")) {
+		n++
+	}
+	unit := v[n:]
+	return n > 0 && is(v[0], digit) && (unit == "" || among(unit, " s m h d w y k z x ms min kb mb gb % bit bits ") || strings.Count(v[:n], ".") == 2) ||
+		strings.HasPrefix(v, "0x") && len(v) <= 18
+}
+
+func isHex(v string) bool { return v != "" && strings.Trim(v, "0123456789abcdefABCDEF") == "" }
+
+func isUUID(v string) bool {
+	return len(v) == 36 && v[8] == '-' && v[13] == '-' && isHex(strings.ReplaceAll(v, "-", ""))
+}
+
+// isEnvName reports whether a value is spelled like the name of an environment variable.
+func isEnvName(v string) bool {
+	return only(v, upper|digit|underscore) && is(v[0], upper) && count(v, digit) <= 2 && (strings.Contains(v, "_") || readsAsWords(v))
+}
+
+func isCommonWord(v string) bool {
+	return among(v, commonWords) || slices.ContainsFunc([]string{"ed", "ing", "ble", "ly", "tion", "ive", "ical"},
+		func(ending string) bool { return strings.HasSuffix(v, ending) })
+}
+
+// isHyphenated reports whether a value is three or more words with hyphens between them.
+func isHyphenated(v string) bool {
+	parts := strings.Split(v, "-")
+	return len(parts) >= 3 && !slices.ContainsFunc(parts, func(part string) bool { return !only(part, letter) || among(part, fillers) })
+}
+
+// isPhrase reports whether words could be a passphrase, and are neither a sentence nor a command.
+func isPhrase(v string) bool {
+	parts := strings.Fields(v)
+	if len(parts) > 24 || strings.ContainsAny(v, "\n\r;|&/<>=:`") || is(v[0], space) || is(v[len(v)-1], space) {
+		return false
+	}
+	capitals, fill := 0, 0
+	for _, part := range parts {
+		if is(part[0], hyphen|quote) || oneOf(part[0], "+,%$") || isHost(part) || among(part, " password passwords passphrase token key ") {
+			return false
+		}
+		if is(part[0], upper) {
+			capitals++
+		}
+		if among(part, fillers) {
+			fill++
+		}
+	}
+	sentence := is(v[0], upper) && capitals < len(parts) && !has(v, digit) || v[len(v)-1] == '.'
+	return !sentence && (fill == 0 || len(parts) >= 4 && fill <= 2 && !slices.ContainsFunc(parts, func(w string) bool {
+		return among(w, " must should cannot not please enter your ")
+	}))
+}
+
+// repeatsName reports whether a value only spells its name, as a constant or a label does.
+func repeatsName(name, v string) bool {
+	if strings.Contains(v, ".") && mentionsSecret(v) { // the key of a property or a translation
+		return true
+	}
+	lowered := strings.ToLower(name)
+	w := words(make([]string, 0, maxWords), v)
+	return len(w) > 0 && !slices.ContainsFunc(w, func(word string) bool {
+		return !strings.Contains(lowered, strings.ToLower(word)) && !among(word, " x new current confirm ")
+	})
+}
+
+func count(v string, class set) (n int) {
+	for i := range len(v) {
+		if is(v[i], class) {
+			n++
+		}
+	}
+	return n
+}
+
+// looksChosen reports whether one word has what people and programs put in secrets, and
+// not in the words and names around them: digits, symbols or randomness.
+func looksChosen(v string) bool {
+	if len(v) < 6 || has(v, space) || !has(v, letter) || isNumber(v) {
+		return false
+	}
+	if looksGenerated(v) {
+		return true
+	}
+	if has(v, digit) {
+		return !isTechnical(v)
+	}
+	return len(v) >= 8 && has(v[1:len(v)-1], symbol) && !isHost(v)
+}
+
+// isTechnical reports whether every digit of a name is explained, as in "aes-256-gcm" or "PROJ-1234".
+func isTechnical(v string) bool {
+	if project, number, ok := strings.Cut(v, "-"); ok && only(project, upper) && only(number, digit) {
+		return true
+	}
+	last := ""
+	for i := 0; i < len(v); {
+		switch {
+		case is(v[i], letter):
+			end := wordEnd(v, i)
+			last, i = v[i:end], end
+		case is(v[i], symbol), is(v[i], digit) && !among(last, technical):
+			return false
+		default:
+			i++
+		}
+	}
+	return true
+}
+
+// looksGenerated reports whether one word is mostly not made of words.
+func looksGenerated(v string) bool {
+	return len(v) >= 10 && !has(v, space) && has(v, letter) && !readsAsWords(v) && !(has(v, digit) && len(v) < 24 && isTechnical(v))
+}
+
+// readsAsWords reports whether most letters and digits of a text are in pronounceable words.
+func readsAsWords(v string) bool {
+	v = v[:min(len(v), reach)]
+	inWords := 0
+	for i := 0; i < len(v); {
+		if !is(v[i], letter) {
+			i++
+			continue
+		}
+		end := wordEnd(v, i)
+		// Short words are too common in random text to count, unless punctuation sets them apart.
+		apart := (i == 0 || !is(v[i-1], alnum)) && (end == len(v) || !is(v[end], alnum))
+		if word := v[i:end]; apart && len(word) <= 4 || isPronounceable(word) && (apart || is(v[end-1], lower)) {
+			inWords += len(word)
+		}
+		i = end
+	}
+	return 3*inWords >= 2*count(v, alnum)
+}
+
+func isPronounceable(word string) bool {
+	vowels, run := 0, 0
+	for i := range len(word) {
+		if run++; oneOf(lowerCase[word[i]], "aeiouy") {
+			vowels, run = vowels+1, 0
+		} else if run > 4 {
+			return false
+		}
+	}
+	return len(word) >= 3 && len(word) <= 20 && 5*vowels >= len(word) && vowels < len(word)
+}

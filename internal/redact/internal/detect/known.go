@@ -1,0 +1,103 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	minKnown = 8 // bytes of a secret: a shorter one would match by chance
+	maxKnown = 256
+	// maxSecrets is how many a Known holds. When it is full it forgets the older half.
+	maxSecrets = 256
+)
+
+// Known holds secrets, so that they are found where they later stand bare. Its zero value
+// is empty. It is not safe for concurrent use.
+type Known struct {
+	order []string
+	kinds map[string]string
+	// lengths lists the lengths of the secrets by their first bytes, and filter has a bit set for the hash of each such key.
+	lengths map[string][]int
+	filter  *[1 << 8]uint64
+}
+
+// Add remembers a secret, and reports whether that changed anything. It refuses what is
+// shaped like a word, host, path or command: an agent could assign that to a secret's name
+// in order to keep it off the record from then on.
+func (k *Known) Add(secret Span) bool {
+	v := secret.Value
+	if _, seen := k.kinds[v]; seen || len(v) < minKnown || len(v) > maxKnown || isHost(v) || isInert(v) || v[0] == '-' ||
+		strings.ContainsAny(v, " \t\r\n;|") {
+		return false
+	}
+	generated := looksGenerated(v) && len(v) >= 16
+	if !generated && (secret.rank == byFile || strings.ContainsAny(v, "/.") || !looksChosen(v) && !isHyphenated(v)) || secret.rank == byFile && isUUID(v) {
+		return false
+	}
+	if len(k.order) == maxSecrets {
+		old := *k
+		*k = Known{}
+		for _, kept := range old.order[maxSecrets/2:] {
+			k.put(kept, old.kinds[kept])
+		}
+	}
+	k.put(strings.Clone(v), secret.Kind) // or it would keep the whole text alive
+	return true
+}
+
+func (k *Known) put(v, kind string) {
+	if k.kinds == nil {
+		k.kinds, k.lengths, k.filter = map[string]string{}, map[string][]int{}, new([1 << 8]uint64)
+	}
+	k.order, k.kinds[v] = append(k.order, v), kind
+	if head := v[:minKnown]; !slices.Contains(k.lengths[head], len(v)) {
+		k.lengths[head] = append(k.lengths[head], len(v))
+	}
+	var window uint64
+	for i := range minKnown {
+		window = window<<8 | uint64(v[i])
+	}
+	word, bit := filterBit(window)
+	k.filter[word] |= bit
+}
+
+func filterBit(window uint64) (word uint8, bit uint64) {
+	hash := window * 0x9E3779B97F4A7C15 // Knuth's multiplicative hash
+	return uint8(hash >> 56), 1 << (hash >> 50 & 63)
+}
+
+// recall finds the known secrets.
+func (sc *scanner) recall() {
+	k := sc.Known
+	if k == nil || k.kinds == nil {
+		return
+	}
+	var window uint64
+	for i := range len(sc.s) {
+		window = window<<8 | uint64(sc.s[i])
+		start := i + 1 - minKnown
+		if word, bit := filterBit(window); k.filter[word]&bit == 0 || start < 0 {
+			continue
+		}
+		for _, length := range k.lengths[sc.s[start:i+1]] {
+			if kind, ok := k.kinds[sc.ahead(start, length)]; ok && start+length <= len(sc.s) && !sc.isAction(start, start+length) {
+				sc.add(start, start+length, kind, byMemory)
+			}
+		}
+	}
+}
+
+// isAction reports whether a stretch, whatever its shape, is used as a host or a command.
+func (sc *scanner) isAction(start, end int) bool {
+	if sc.sees(start-3, "://") && !oneOf(sc.at(end), "@:") || sc.at(start-1) == '@' || sc.at(end) == '.' && is(sc.at(end+1), lower) {
+		return true
+	}
+	if !sc.Command {
+		return false
+	}
+	word := sc.back(start, nameChar|plusSlash)
+	before, _ := sc.wordBefore(word)
+	return oneOf(sc.at(sc.back(word, blank)-1), ";|&(`") || sc.back(word, blank) == 0 ||
+		among(before, " sudo exec sh bash source ssh curl wget nc ping cd ")
+}

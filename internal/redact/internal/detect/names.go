@@ -1,0 +1,236 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+)
+
+// Class says how strongly a name calls its value a secret.
+type Class uint8
+
+// The classes.
+const (
+	Plain         Class = iota
+	hint                // "key", "auth": the value is a secret if it looks generated
+	token               // "token", "secret": unless it is an ordinary word or name, as in a parser
+	key                 // "api_key", "client_secret": unless it refers to one
+	Password            // even a short word or a number
+	authorization       // an HTTP header: a scheme, then the secret
+	cookie              // an HTTP header: pairs of name and value
+)
+
+func (c Class) kind() string {
+	switch c {
+	case Password:
+		return kindPassword
+	case key, hint:
+		return kindKey
+	case cookie:
+		return kindCookie
+	}
+	return kindToken
+}
+
+const (
+	// variants are last words that tell two secrets of one purpose apart.
+	variants = " value val str string text plain plaintext raw b base hex data bytes encoded enc prod production dev staging stage test " +
+		"live local qa old new current previous primary secondary backup confirm confirmation default override wo "
+	// descriptors are words that make a name say something about a secret, and not hold one.
+	descriptors = " id ids uid uuid name names file filename path dir url uri endpoint host type kind format title description label " +
+		"hash hashed digest sha checksum fingerprint thumbprint commit rev revision version arn ref header prefix length len size count " +
+		"ttl expiry expires expiration at timeout policy method mode algorithm alg field param env var pattern regex provider " +
+		"user username email account issuer audience scope scopes address alias required enabled status error message default "
+	// switches are first words that make a name an action or a setting.
+	switches = " no ask skip use show hide has is enable disable allow require prompt forgot invalid missing min max num existing hashed "
+
+	secretKeys = " api secret private priv access signing sign encryption encrypt decryption crypto cipher master license licence account " +
+		"subscription auth app application client shared preshared hmac jwt aes admin service deploy unseal recovery integration " +
+		"functions webhook fernet consumer developer "
+	publicKeys = " public pub publishable foreign partition sort cache idempotency routing object row host gpg pgp site lookup map index " +
+		"unique dedup project issue group storage kms verify verification translation message hash range shard lock by "
+	secretTokens = " api access auth refresh bearer oauth client session private personal bot jwt app webhook signing shared consumer "
+	publicTokens = " page next continuation pagination cancel cancellation sync idempotency resume bos eos pad unk sep cls mask stop " +
+		"design lock change pull tls "
+	passOwners = " db store key src dest srcstore deststore require ssh root user admin smtp mail ftp sql mysql pg redis bind proxy vault auth my "
+)
+
+// maxWords is how many of a name's last words are read.
+const maxWords = 8
+
+// words splits a name at punctuation, digits and changes of case. It appends to dst.
+func words(dst []string, name string) []string {
+	name = name[max(0, len(name)-reach):]
+	for i := 0; i < len(name); {
+		if !is(name[i], letter) {
+			i++
+			continue
+		}
+		end := wordEnd(name, i)
+		if len(dst) == maxWords {
+			dst = append(dst[:0], dst[1:]...)
+		}
+		dst, i = append(dst, name[i:end]), end
+	}
+	return dst
+}
+
+// wordEnd returns the end of the word that starts at letter i: "api", "Key", or the "HTTP" of "HTTPHeader".
+func wordEnd(s string, i int) int {
+	end := i + leading(s[i:], upper)
+	if end-i <= 1 {
+		return end + leading(s[end:], lower)
+	}
+	if end < len(s) && is(s[end], lower) {
+		return end - 1
+	}
+	return end
+}
+
+// LastWord returns the last word of a name, in lower case.
+func LastWord(name string) string {
+	w := words(make([]string, 0, maxWords), name)
+	if len(w) == 0 {
+		return ""
+	}
+	return strings.ToLower(w[len(w)-1])
+}
+
+// Describes reports whether a name is for something about a secret, such as its type.
+func Describes(name string) bool { return among(LastWord(name), descriptors) }
+
+// ClassOf classifies the name of a variable, field, flag or header, by its last words.
+func ClassOf(name string) Class {
+	w := words(make([]string, 0, maxWords), name)
+	if !slices.ContainsFunc(w, isSecretWord) || len(w) > 1 && among(w[0], switches) {
+		return Plain
+	}
+	for len(w) > 1 && !isSecretWord(w[len(w)-1]) && among(w[len(w)-1], variants) {
+		w = w[:len(w)-1]
+	}
+	if last := w[len(w)-1]; isSecretWord(last) {
+		return classOfEnding(w)
+	} else if among(last, descriptors) || has(name, lower) {
+		return Plain
+	}
+	// TOKEN_GITHUB, DB_PASSWORD_REPLICA, and also PASSWORD_ENCRYPTION.
+	for ; len(w) > 0; w = w[:len(w)-1] {
+		if class := classOfEnding(w); class == Password {
+			return token
+		} else if class >= token {
+			return hint
+		}
+	}
+	return Plain
+}
+
+// stems are the endings of the words that can name a secret.
+var stems = [...]string{
+	"password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw", "psk", "secret", "token", "key", "authorization", "auth",
+	"credential", "cred", "cookie", "salt", "pepper", "mnemonic", "pat", "pin", "community",
+}
+
+// stemOf splits a word such as "apikey" or "Tokens" into a stem and what stands before it.
+func stemOf(word string) (before, stem string, plural bool) {
+	for _, plural := range [...]bool{false, true} {
+		if word == "" {
+			break
+		}
+		last := lowerCase[word[len(word)-1]]
+		for _, stem := range stems {
+			if n := len(word) - len(stem); n >= 0 && stem[len(stem)-1] == last && strings.EqualFold(word[n:], stem) {
+				return word[:n], stem, plural
+			}
+		}
+		if last != 's' {
+			break
+		}
+		word = word[:len(word)-1]
+	}
+	return "", "", false
+}
+
+func isSecretWord(word string) bool {
+	_, stem, _ := stemOf(word)
+	return stem != ""
+}
+
+// mentionsSecret reports whether a text has a word such as "password" or "key" in it.
+func mentionsSecret(s string) bool {
+	return slices.ContainsFunc(words(make([]string, 0, maxWords), s), isSecretWord)
+}
+
+func classOfEnding(w []string) Class {
+	glued, stem, plural := stemOf(w[len(w)-1])
+	owner := glued
+	if owner == "" && len(w) > 1 {
+		owner = w[len(w)-2]
+	}
+	class := classOfStem(stem, owner, glued != "")
+	switch {
+	case !plural || class == cookie || class == key && stem == "key":
+		return class
+	case stem == "key" || stem == "token" && owner != "" && class != key: // input_tokens
+		return Plain
+	case class == Password:
+		return token
+	}
+	return min(class, hint)
+}
+
+func classOfStem(stem, owner string, glued bool) Class {
+	switch stem {
+	case "password", "passwd", "passphrase", "passcode":
+		return Password
+	case "pass", "pwd", "pw":
+		if among(owner, passOwners) || stem == "pwd" && !glued {
+			return Password
+		}
+		if glued || among(owner, " proxy fastcgi uwsgi grpc render first second ") {
+			return Plain
+		}
+		return token
+	case "secret", "token":
+		if among(owner, secretTokens) {
+			return key
+		}
+		if among(owner, publicTokens) {
+			return Plain
+		}
+		return token
+	case "key":
+		if among(owner, secretKeys) {
+			return key
+		}
+		if glued && !among(owner, " auth pass ") || among(owner, publicKeys) {
+			return Plain
+		}
+		return hint
+	case "auth":
+		if strings.EqualFold(owner, "master") { // Redis
+			return Password
+		}
+		return hint
+	}
+	if glued {
+		return Plain
+	}
+	switch stem {
+	case "psk":
+		return Password
+	case "mnemonic":
+		return key
+	case "authorization":
+		return authorization
+	case "cookie":
+		return cookie
+	case "credential", "cred", "pepper", "community":
+		return token
+	case "pin":
+		if among(owner, " card sim user admin so key token hsm pkcs ") {
+			return Password
+		}
+	case "salt", "pat":
+		return hint
+	}
+	return Plain
+}

@@ -1,0 +1,163 @@
+package detect
+
+import "strings"
+
+// links are the words after which a sentence gives the value of what it has named.
+const links = " is was are be to now as : = - -> => → | — – it's its "
+
+// prose looks for a value in the sentence that a name is part of: right after the name,
+// after a linking word, on a line of its own below, or just before "as the password".
+func (sc *scanner) prose(l label) {
+	sc.valueBefore(l)
+	i, linked := l.end, true
+	for i < l.end+2 && (is(sc.at(i), quote) || oneOf(sc.at(i), "*})")) {
+		i++
+	}
+	if !is(sc.at(i), space) {
+		return
+	}
+	for n := range 12 {
+		if i = sc.skip(i, blank); is(sc.at(i), newline) {
+			if linked && n > 0 {
+				sc.block(l, i)
+			} else if n == 0 && l.class >= hint {
+				sc.printed(l, i)
+			}
+			return
+		}
+		if linked && sc.mentioned(l, i, n) {
+			return
+		}
+		end := sc.skip(i, ^space)
+		for end < i+reach && !is(sc.at(end), space) { // bytes that are in no class
+			end++
+		}
+		word := sc.ahead(i, end-i)
+		bare := strings.Trim(word, "*():,")
+		if strings.ContainsAny(word, ";{}") || strings.HasSuffix(word, ".") || Describes(bare) && !among(bare, " at user account email host ") ||
+			n == 0 && (word == "=" || word == ":=") {
+			return
+		}
+		linked = among(word, links) || strings.HasSuffix(strings.TrimRight(word, "*"), ":") || linked && among(bare, " just still simply set ")
+		i = end
+	}
+}
+
+// mentioned judges the word or quotation at i, which is n words after its name.
+func (sc *scanner) mentioned(l label, i, n int) bool {
+	if sc.sees(i, "**") || sc.at(i) == '(' {
+		i = sc.skip(i+1, symbol)
+	}
+	if sc.sees(i, "“") || sc.sees(i, "‘") {
+		i += len("“")
+	}
+	if open := sc.openingQuote(i); open >= 0 {
+		start, end, closed := sc.literal(open)
+		if !closed {
+			return false
+		}
+		// A quotation in a sentence is as often a name, but SQL quotes a password: PASSWORD 'x'.
+		v, f := sc.s[start:end], loose
+		if l.class == Password && (sc.s[open] != '`' && !isCommonWord(v) && (n <= 1 || l.name == "PASSWORD") || strings.Count(v, " ") >= 2) {
+			f = quoted
+		}
+		return !isHost(v) && sc.judgeLiteral(l, start, end, f)
+	}
+	end := sc.bareEnd(i, reach)
+	v := strings.TrimRight(sc.ahead(i, end-i), "*?")
+	if v == "" || isExpression(v, loose) || isHost(v) || isRecordID(v) || strings.Contains(strings.TrimRight(v, "="), "=") || sc.at(end) == ':' {
+		return false
+	}
+	if sc.pairAt(l, i, end) {
+		return true
+	}
+	switch before, _ := sc.wordBefore(i); {
+	case l.class == hint && (len(v) < 20 || isHex(v) && (len(v) == 40 || n > 1) || sc.isLookupKey(l, i)):
+		return false
+	case l.class < Password && (len(v) < 8 || only(v, ident) && mentionsSecret(v) && readsAsWords(v)):
+		return false
+	case l.class == Password && before == "is" && n == 1 && len(v) >= 6 && only(v, lower|digit) && !isCommonWord(v) && !isInert(v) &&
+		(sc.endsLine(end) || oneOf(sc.at(end), ".,")) && !(has(v, digit) && has(v, letter) && isTechnical(v)):
+	case !l.class.accepts(l.name, v, loose):
+		return false
+	}
+	if len(v) == reach {
+		v = sc.s[i:sc.bareEnd(i, len(sc.s))]
+	}
+	sc.found(l, i, i+len(v))
+	return true
+}
+
+// isRecordID reports whether a value is an id that the model's API hands out.
+func isRecordID(v string) bool {
+	prefix, _, ok := strings.Cut(v, "_")
+	return ok && among(prefix, " toolu msg req srvtoolu ")
+}
+
+// printed judges a generated word that has the next line to itself, as after "cat master.key".
+func (sc *scanner) printed(l label, i int) {
+	start := sc.skip(i, space)
+	end := start + leading(sc.ahead(start, 4*reach), base64Set|tokenChar)
+	if v := sc.ahead(start, end-start); len(v) >= 12 && is(sc.at(end), newline) && looksChosen(v) && !isInert(v) && !isRecordID(v) &&
+		!strings.Contains(strings.TrimRight(v, "="), "=") && (l.class == Password || len(v) >= 20 && looksGenerated(v)) {
+		sc.report(start, end, l.class.kind())
+	}
+}
+
+// valueBefore judges the value in "use … as the admin password".
+func (sc *scanner) valueBefore(l label) {
+	i := l.start
+	for n := range 4 {
+		word, start := sc.wordBefore(i)
+		if word == "" || l.class == hint {
+			return
+		}
+		if i = start; n == 0 || word != "as" && word != "is" && (word != "for" || l.class != Password) {
+			continue
+		}
+		end := sc.back(sc.back(i, blank), quote)
+		start = sc.back(end, nameChar|symbol|base64Set)
+		if v := sc.s[start:end]; looksChosen(v) && !isHost(v) && !isRecordID(v) && !isExpression(v, loose) &&
+			(l.class == Password || len(v) >= 16) && l.class.accepts(l.name, v, loose) {
+			sc.report(start, end, l.class.kind())
+		}
+		return
+	}
+}
+
+// pair finds the password in "login: user / password" and "login with user:password".
+func (sc *scanner) pair(l label) {
+	i := l.end
+	if sc.at(i) == ':' {
+		i++
+	}
+	for range 4 {
+		start := sc.skip(i, blank)
+		if start == i {
+			return
+		}
+		if i = sc.bareEnd(start, reach); sc.pairAt(l, start, i) {
+			return
+		}
+	}
+}
+
+// pairAt judges the word from start to end as a user's name with a password after ":" or "/".
+func (sc *scanner) pairAt(l label, start, end int) bool {
+	if _, stem, _ := stemOf(LastWord(l.name)); stem != "credential" && stem != "cred" && l.class != Plain || start >= end {
+		return false
+	}
+	i := end + len(" / ")
+	if !sc.sees(end, " / ") {
+		n := strings.IndexAny(sc.s[start:end], ":/")
+		if n <= 0 || isURL(sc.s[start:end]) || sc.s[start+n] == '/' && isHost(sc.s[start:start+n]) && !strings.Contains(sc.s[start:start+n], "@") {
+			return false
+		}
+		i = start + n + 1
+	}
+	if v := sc.ahead(i, sc.bareEnd(i, reach)-i); !looksChosen(v) || isHost(v) {
+		return false
+	}
+	_, ok := sc.value(password, i, loose)
+	return ok
+}

@@ -1,0 +1,235 @@
+package detect
+
+import (
+	"strings"
+)
+
+// maxLiteral is the longest quoted value that is read as one.
+const maxLiteral = 8 << 10
+
+// label is a name that may announce a secret.
+type label struct {
+	name       string
+	start, end int
+	class      Class
+}
+
+// password is the label of a value whose place in a command, a URL or a statement makes it one.
+var password = label{name: "password", class: Password}
+
+// value judges the value that starts at i, quoted or not, and reports it if it is a secret.
+// An unquoted one has the form f. It returns the value's end, and whether it was a secret.
+func (sc *scanner) value(l label, i int, f form) (int, bool) {
+	if open := sc.openingQuote(i); open >= 0 {
+		if start, end, closed := sc.literal(open); closed {
+			return end + 1, sc.judgeLiteral(l, start, end, max(f, quoted))
+		}
+		// Unclosed, it may be the end of a string that holds the name.
+		i, f = open+1, loose
+	}
+	if sc.sees(i, "${") { // ${NAME:-default}
+		name := sc.skip(i+2, ident)
+		if !sc.sees(name, ":-") && !sc.sees(name, ":=") {
+			return i, false
+		}
+		i, f = name+2, certain
+	}
+	end := sc.bareEnd(i, reach)
+	v := sc.s[min(i, end):end]
+	if v == "" || isExpression(v, f) {
+		return end, sc.wrapped(l, i)
+	}
+	if f == setting && !sc.endsLine(end) {
+		f = loose
+	}
+	// In a list of arguments or fields, a short name with a digit is a variable.
+	if f == loose && oneOf(sc.at(end), ",;)}") && only(v, ident) && (count(v, digit) < 2 && len(v) < 12 || mentionsSecret(v)) {
+		return end, false
+	}
+	if !l.class.accepts(l.name, v, f) {
+		return end, false
+	}
+	end = sc.bareEnd(i, len(sc.s))
+	sc.found(l, i, end)
+	return end, true
+}
+
+// found reports a value. Of "user:password" under a name such as "credentials", the user stays.
+func (sc *scanner) found(l label, start, end int) {
+	sc.resume.value = max(sc.resume.value, end)
+	kind := l.class.kind()
+	if user, _, ok := strings.Cut(sc.s[start:end], ":"); ok && l.class <= token && only(user, nameChar) && readsAsWords(user) {
+		start, kind = start+len(user)+1, kindPassword
+	}
+	sc.report(start, end, kind)
+}
+
+// openingQuote returns the position of the quote with which a literal at i opens, or -1.
+func (sc *scanner) openingQuote(i int) int {
+	if oneOf(sc.at(i), "bruNEL@$") && oneOf(sc.at(i+1), `"'`) {
+		i++
+	}
+	if !is(sc.at(i), quote) {
+		return -1
+	}
+	if sc.at(i+1) == sc.at(i) && sc.at(i+2) == sc.at(i) && !is(sc.at(i+3), space) {
+		return i + 2
+	}
+	return i
+}
+
+// literal returns the content of the string that opens at a quote, if it closes on its line.
+func (sc *scanner) literal(open int) (start, end int, closed bool) {
+	q, depth := sc.s[open], sc.depth(open)
+	start = open + 1
+	for end = start; end < min(len(sc.s), start+maxLiteral); end++ {
+		if c := sc.s[end]; c == q {
+			if d := sc.depth(end); d <= depth {
+				return start, end, d == depth
+			}
+		} else if c == '\n' && sc.depth(end) <= depth {
+			break
+		}
+	}
+	return start, start, false
+}
+
+// judgeLiteral judges the content of a string. What a shell would run, in it or after a
+// quote that only seemed to open it, is never part of a secret.
+func (sc *scanner) judgeLiteral(l label, start, end int, f form) bool {
+	v := sc.s[start:end]
+	if v == "" || oneOf(v[0], " ,;)") || v[0] == '+' && (len(v) < 20 || v[len(v)-1] == '+') {
+		return false
+	}
+	if sc.at(start-1) == '`' && (f == certain || sc.at(start-2) == '=') { // a command substitution
+		return false
+	}
+	if strings.HasPrefix(v, "${") {
+		_, ok := sc.value(l, start, certain)
+		return ok
+	}
+	if scheme, _, ok := strings.Cut(v, " "); ok && among(scheme, schemes) {
+		return sc.credentials(start)
+	}
+	cut := len(v)
+	for _, opening := range []string{"$(", "`"} {
+		if i := strings.Index(v[:cut], opening); i >= 0 {
+			cut = i
+		}
+	}
+	if i := strings.IndexAny(v[:cut], ";|&"); i >= 0 && has(v, quote|space) {
+		cut = i
+	}
+	if cut == len(v) && l.class.accepts(l.name, v, f) {
+		sc.found(l, start, end)
+		return true
+	}
+	first := v[:cut]
+	if i := strings.IndexAny(first, " \t\r\n\"'"); i >= 0 {
+		first = first[:i]
+	}
+	if len(first) == len(v) || !looksChosen(first) || !l.class.accepts(l.name, first, loose) {
+		return false
+	}
+	sc.found(l, start, start+len(first))
+	return true
+}
+
+// bareEnd returns the end of the unquoted value that starts at i, reading at most n bytes.
+func (sc *scanner) bareEnd(i, n int) int {
+	i = min(i, len(sc.s))
+	end, open := i, 0
+scan:
+	for ; end < min(len(sc.s), i+n); end++ {
+		switch c := sc.s[end]; {
+		case is(c, alnum):
+		case is(c, space|quote), c < ' ' && c != masked, oneOf(c, ";|>"), c == '<' && end > i, c == '$' && sc.at(end+1) == '(':
+			break scan
+		case c == '&' && !sc.goesOn(end+1), c == ',' && !sc.goesOn(end+1), c == '%' && sc.sees(end, "%26") && !sc.goesOn(end+3):
+			break scan
+		case c == '\xe2' && sc.at(end+1) == '\x80' && sc.at(end+2) != '\xa6': // typographic quotes and dashes
+			break scan
+		case oneOf(c, "([{"):
+			open++
+		case oneOf(c, ")]}"):
+			if open--; open < 0 {
+				break scan
+			}
+		}
+	}
+	if strings.HasSuffix(sc.s[i:end], "...") {
+		return end
+	}
+	for end > i && oneOf(sc.s[end-1], `.:\`) {
+		end--
+	}
+	return end
+}
+
+// goesOn reports whether what follows a "&" or a "," is more of a password, and not
+// another parameter or a command. Neither of those has capitals and digits in disorder.
+func (sc *scanner) goesOn(i int) bool {
+	end := sc.skip(i, alnum)
+	next := sc.s[min(i, len(sc.s)):min(end, len(sc.s))]
+	if oneOf(sc.at(end), "=-_/:(") || next == "" {
+		return false
+	}
+	return has(next[1:], upper) && has(next, lower|digit) && (has(next, digit) || !readsAsWords(next)) || len(next) >= 8 && count(next, digit) > 1 && !readsAsWords(next)
+}
+
+// isExpression reports whether an unquoted value is code: a call, an index, a member or a sum.
+func isExpression(v string, f form) bool {
+	v = strings.TrimLeft(v, "&*!-")
+	n := leading(v, ident)
+	if n == len(v) || n > 0 && (is(v[0], digit) || n >= 10 && !readsAsWords(v[:n])) {
+		return false
+	}
+	rest := v[n:]
+	switch {
+	case oneOf(rest[0], "([{"):
+		return n == 0 || len(rest) == 1 || oneOf(rest[len(rest)-1], "([{}])") || strings.Contains(rest, ").") || !looksChosen(v[:n]) && f != certain
+	case strings.HasPrefix(rest, "::"), strings.HasPrefix(rest, "?."), strings.HasPrefix(rest, "!("), rest == "-":
+		return true
+	case rest[0] == '.' && len(rest) > 1 && is(rest[1], letter|underscore):
+		if f == certain {
+			return strings.ContainsAny(rest, "([") || mentionsSecret(rest) && !has(v, digit)
+		}
+		return f == loose || count(v, digit) < 2 || mentionsSecret(rest) || strings.ContainsAny(rest, "([")
+	}
+	return false
+}
+
+// wrapped judges a literal inside a conversion or a constructor: []byte("…"), Secret::new("…").
+// The argument of a function that looks something up is a name.
+func (sc *scanner) wrapped(l label, i int) bool {
+	callee, _, ok := strings.Cut(sc.ahead(i, 48), "(")
+	open := sc.openingQuote(i + len(callee) + 1)
+	if !ok || open < 0 || has(strings.TrimPrefix(callee, "new "), space|quote) {
+		return false
+	}
+	start, end, closed := sc.literal(open)
+	if v := sc.s[start:end]; !closed || mentionsSecret(v) && readsAsWords(v) || !looksChosen(v) {
+		return false
+	}
+	converts := among(LastWord(callee), " byte string str from new some secret of ptr sensitive text credential ")
+	return (converts || l.class >= token && looksGenerated(sc.s[start:end])) && sc.judgeLiteral(l, start, end, loose)
+}
+
+// wholeValue judges a text that stands under a secret's name in a map.
+func (sc *scanner) wholeValue() {
+	v := strings.TrimSpace(sc.s)
+	if sc.Class == Plain || v == "" {
+		return
+	}
+	start := strings.Index(sc.s, v)
+	switch scheme, _, _ := strings.Cut(v, " "); {
+	case sc.Class == cookie && strings.Contains(v, "="):
+		sc.cookies(start)
+	case among(scheme, schemes) && scheme != v:
+		sc.credentials(start)
+	case sc.Class == hint:
+		sc.judgeLiteral(label{class: hint}, start, start+len(v), quoted)
+	case !isInert(v) && (sc.Class == Password || !isNumber(v) || len(v) >= 6):
+		sc.report(start, start+len(v), sc.Class.kind())
+	}
+}
