@@ -1,7 +1,65 @@
 package cli
 
 import (
+	"context"
+	"flag"
+	"fmt"
+	"time"
+
 	"github.com/spf13/cobra"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
+	"github.com/otelcol-claude/otelcol-claude/internal/sender"
+	"github.com/otelcol-claude/otelcol-claude/internal/spool"
 )
 
-func flushCommands() []*cobra.Command { return nil }
+func flushCommands() []*cobra.Command {
+	var set sender.Settings
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "flush",
+		Short: "Send the events that wait in the spool",
+		Long: `Send the events that the hook could not deliver. A collector on this machine picks them up
+by itself, and later hooks send them to a remote one; flush does it now, as at the end of a CI job.
+
+Exit status: 0 if no event is left waiting.`,
+		Args: usage(cobra.NoArgs),
+		RunE: func(cmd *cobra.Command, _ []string) error { return flush(cmd, set, timeout) },
+	}
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	set.Flags(flags)
+	cmd.Flags().AddGoFlagSet(flags)
+	cmd.Flags().DurationVar(&timeout, "timeout", 20*time.Second, "how long to wait for each answer")
+	return []*cobra.Command{cmd}
+}
+
+func flush(cmd *cobra.Command, set sender.Settings, timeout time.Duration) error {
+	dir, err := set.Dir()
+	if err != nil {
+		return err
+	}
+	s, err := sender.New(set)
+	if err != nil {
+		return err
+	}
+	waiting := spool.Open(dir)
+	result, err := waiting.Drain(cmd.Context(), spool.Any, func(ctx context.Context, events []envelope.Event) ([]envelope.Rejection, error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return s.Post(ctx, events)
+	})
+	out := cmd.OutOrStdout()
+	if result.Delivered > 0 {
+		fmt.Fprintf(out, "Events sent to %s: %d\n", s.Endpoint(), result.Delivered)
+	}
+	if result.SetAside > 0 {
+		fmt.Fprintf(out, "Events that can never be accepted, set aside in %s: %d\n", waiting.SetAsideDir(), result.SetAside)
+	}
+	if err != nil {
+		return fmt.Errorf("events stay in the spool: %w", err)
+	}
+	if result == (spool.Result{}) {
+		fmt.Fprintln(out, "The spool is empty.")
+	}
+	return nil
+}
