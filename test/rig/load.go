@@ -86,17 +86,22 @@ func (l *Load) AwaitRefusal() {
 	l.m.Until("a sender is told to retry", func() bool { return l.Refused.Load() > before })
 }
 
-// Finish stops the senders once their events are acknowledged, and requires that the
-// ledger which a machine serves verifies and holds each of them once.
-func (l *Load) Finish(at *Machine) {
-	at.T.Helper()
+// Stop stops the senders once their last events are acknowledged.
+func (l *Load) Stop() {
+	l.m.T.Helper()
 	l.stopped.Store(true)
 	var done atomic.Bool
 	go func() {
 		l.senders.Wait()
 		done.Store(true)
 	}()
-	at.Until("the last events are acknowledged", done.Load)
+	l.m.Until("the last events are acknowledged", done.Load)
+}
+
+// Finish is Stop, and requires that the ledger which a machine serves verifies and holds each event once.
+func (l *Load) Finish(at *Machine) {
+	at.T.Helper()
+	l.Stop()
 	at.AwaitEvents(l.Run, int(l.Acknowledged.Load()))
 	whole := at.Verify("")
 	require.True(at.T, whole.Verified, whole.Message)
