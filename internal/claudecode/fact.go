@@ -82,6 +82,10 @@ func (f *fact) identifyLine(e envelope.Envelope) {
 	f.name = cmp.Or(f.body.Str("type"), "unknown")
 	if uuid := f.body.Str("uuid"); uuid != "" {
 		f.id = uuid
+		// Older clients copy the main thread's lines, uuid and all, into a compaction's own file.
+		if agent := f.body.Str("agentId"); agent != "" {
+			f.id = agent + "/" + uuid
+		}
 	} else if e.File != "" {
 		f.id = e.File + "@" + strconv.FormatInt(e.Offset, 10)
 	}

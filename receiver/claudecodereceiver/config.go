@@ -1,0 +1,47 @@
+package claudecodereceiver
+
+import (
+	"errors"
+
+	"go.opentelemetry.io/collector/config/confighttp"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/identity"
+)
+
+// Config configures the receiver.
+type Config struct {
+	// ServerConfig is the listener. Its max_request_body_size applies after decompression,
+	// and the memory that requests may take together is a multiple of it.
+	ServerConfig confighttp.ServerConfig `mapstructure:",squash"`
+	// AllowUnauthenticated permits a listener that other machines can reach to have no authenticator.
+	AllowUnauthenticated bool `mapstructure:"allow_unauthenticated"`
+	// Home is the folder of the spool and the transcripts' offsets. Empty means OTELCOL_CLAUDE_HOME.
+	Home string `mapstructure:"home"`
+	// DrainSpool takes in, and then deletes, the events that the hook could not deliver.
+	DrainSpool  bool              `mapstructure:"drain_spool"`
+	Transcripts TranscriptsConfig `mapstructure:"transcripts"`
+
+	_ struct{} // prevents unkeyed literals
+}
+
+// TranscriptsConfig configures the following of transcripts.
+type TranscriptsConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// Directory holds the transcripts, and need not exist yet. Empty means projects in CLAUDE_CONFIG_DIR.
+	Directory string `mapstructure:"directory"`
+	// History reads what the transcripts already held at the first start.
+	History bool `mapstructure:"history"`
+
+	_ struct{} // prevents unkeyed literals
+}
+
+// Validate implements confmap's Validator.
+func (c *Config) Validate() error {
+	if c.ServerConfig.NetAddr.Endpoint == "" {
+		return errors.New("endpoint must be set")
+	}
+	if c.ServerConfig.MaxRequestBodySize <= 0 {
+		return errors.New("max_request_body_size must be positive")
+	}
+	return identity.CheckListener(c.ServerConfig, c.AllowUnauthenticated)
+}
