@@ -1,7 +1,109 @@
 package cli
 
 import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
 	"github.com/spf13/cobra"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+	"github.com/otelcol-claude/otelcol-claude/internal/importer"
+	"github.com/otelcol-claude/otelcol-claude/internal/sender"
+	"github.com/otelcol-claude/otelcol-claude/internal/visible"
 )
 
-func importCommands() []*cobra.Command { return nil }
+const (
+	// importPatience is how long a batch is offered to a collector that asks for a retry.
+	importPatience = 20 * time.Second
+	importTimeout  = 3 * time.Minute // for one batch, past the receiver's own limit
+)
+
+func importCommands() []*cobra.Command {
+	var to sender.Settings
+	var set importer.Settings
+	cmd := &cobra.Command{
+		Use:   "import PATH...",
+		Short: "Record past sessions from transcripts or an auditit folder",
+		Long: `Import sends Claude Code transcripts and auditit logs to a running collector. A PATH is a
+file, which may be gzipped, or a folder to search. What the ledger already has is not
+added again, so an import can be repeated or resumed.
+
+A damaged line is reported by file and line, the rest goes in, and the exit status is 1.`,
+		Example: "  otelcol-claude import ~/.claude/projects\n  otelcol-claude import --user maria --host build-7 ./claude-audit",
+		Args:    usage(cobra.MinimumNArgs(1)),
+		RunE:    func(cmd *cobra.Command, paths []string) error { return runImport(cmd, paths, to, set) },
+	}
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	to.Flags(flags)
+	cmd.Flags().AddGoFlagSet(flags)
+	user, host := home.Owner()
+	cmd.Flags().StringVar(&set.User, "user", user, "`name` of the user whose sessions these are")
+	cmd.Flags().StringVar(&set.Host, "host", host, "`name` of the machine on which they ran")
+	return []*cobra.Command{cmd}
+}
+
+func runImport(cmd *cobra.Command, paths []string, to sender.Settings, set importer.Settings) error {
+	s, err := sender.New(to)
+	if err != nil {
+		return err
+	}
+	plan := importer.NewPlan(paths)
+	draw, finish := progressBar(cmd.ErrOrStderr())
+	var mu sync.Mutex
+	var read int64
+	set.OnProgress = func(bytes int) {
+		mu.Lock()
+		defer mu.Unlock()
+		read += int64(bytes)
+		draw(read, plan.Size)
+	}
+	set.OnProblem = func(p importer.Problem) { fmt.Fprintln(cmd.ErrOrStderr(), visible.Line(p.String())) }
+	set.Send = func(ctx context.Context, events []envelope.Event) ([]envelope.Rejection, error) {
+		return sendPatiently(ctx, s, events)
+	}
+	result, err := importer.Run(cmd.Context(), plan, set)
+	finish()
+
+	if result.Events > 0 {
+		fmt.Fprintf(cmd.OutOrStdout(), "Sent %s from %s to %s. Any that it had already were not added again.\n",
+			counted(result.Events, "event"), counted(result.Files, "file"), s.Endpoint())
+	}
+	if result.Skipped > 0 {
+		fmt.Fprintf(cmd.OutOrStdout(), "Passed over %s of another kind.\n", counted(result.Skipped, "file"))
+	}
+	switch op, _ := errors.AsType[*net.OpError](err); {
+	case op != nil && op.Op == "dial":
+		return fmt.Errorf("no collector answers at %s (%w). Start one with \"otelcol-claude up\", or name another with --endpoint, and import again", s.Endpoint(), op.Err)
+	case err != nil:
+		return fmt.Errorf("the import stopped, and can be run again: %w", err)
+	case result.Problems > 0:
+		return fmt.Errorf("not all was imported: see the %s above", counted(result.Problems, "problem"))
+	case result.Events == 0:
+		return errors.New("found no transcript and no auditit log; Claude Code keeps its transcripts in ~/.claude/projects")
+	}
+	return nil
+}
+
+func sendPatiently(ctx context.Context, s *sender.Sender, events []envelope.Event) ([]envelope.Rejection, error) {
+	ctx, cancel := context.WithTimeout(ctx, importTimeout)
+	defer cancel()
+	for start := time.Now(); ; {
+		rejected, err := s.Send(ctx, events)
+		status, ok := errors.AsType[*sender.StatusError](err)
+		if !ok || status.Code != http.StatusServiceUnavailable && status.Code != http.StatusTooManyRequests || time.Since(start) > importPatience {
+			return rejected, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(time.Second):
+		}
+	}
+}

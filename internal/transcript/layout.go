@@ -75,3 +75,8 @@ func nameByLine(line *jsontree.Node) name {
 	}
 	return name{run, run + linesSuffix}
 }
+
+// Is reports whether a file is a transcript, by its path or else by its first line, which may be nil.
+func Is(path string, first *jsontree.Node) bool {
+	return nameByPath(path) != name{} || first.Str("type") != ""
+}
