@@ -5,12 +5,16 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 
+	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
 	"github.com/otelcol-claude/otelcol-claude/internal/home"
@@ -23,6 +27,7 @@ const (
 	// importPatience is how long a batch is offered to a collector that asks for a retry.
 	importPatience = 20 * time.Second
 	importTimeout  = 3 * time.Minute // for one batch, past the receiver's own limit
+	importReport   = 3 * time.Second
 )
 
 func importCommands() []*cobra.Command {
@@ -55,15 +60,8 @@ func runImport(cmd *cobra.Command, paths []string, to sender.Settings, set impor
 		return err
 	}
 	plan := importer.NewPlan(paths)
-	draw, finish := progressBar(cmd.ErrOrStderr())
-	var mu sync.Mutex
-	var read int64
-	set.OnProgress = func(bytes int) {
-		mu.Lock()
-		defer mu.Unlock()
-		read += int64(bytes)
-		draw(read, plan.Size)
-	}
+	var finish func()
+	set.OnProgress, finish = importProgress(cmd.ErrOrStderr(), plan.Size)
 	set.OnProblem = func(p importer.Problem) { fmt.Fprintln(cmd.ErrOrStderr(), visible.Line(p.String())) }
 	set.Send = func(ctx context.Context, events []envelope.Event) ([]envelope.Rejection, error) {
 		return sendPatiently(ctx, s, events)
@@ -73,10 +71,10 @@ func runImport(cmd *cobra.Command, paths []string, to sender.Settings, set impor
 
 	if result.Events > 0 {
 		fmt.Fprintf(cmd.OutOrStdout(), "Sent %s from %s to %s. Any that it had already were not added again.\n",
-			counted(result.Events, "event"), counted(result.Files, "file"), s.Endpoint())
+			amountOf(result.Events, "event"), amountOf(result.Files, "file"), s.Endpoint())
 	}
 	if result.Skipped > 0 {
-		fmt.Fprintf(cmd.OutOrStdout(), "Passed over %s of another kind.\n", counted(result.Skipped, "file"))
+		fmt.Fprintf(cmd.OutOrStdout(), "Passed over %s of another kind.\n", amountOf(result.Skipped, "file"))
 	}
 	switch op, _ := errors.AsType[*net.OpError](err); {
 	case op != nil && op.Op == "dial":
@@ -84,7 +82,7 @@ func runImport(cmd *cobra.Command, paths []string, to sender.Settings, set impor
 	case err != nil:
 		return fmt.Errorf("the import stopped, and can be run again: %w", err)
 	case result.Problems > 0:
-		return fmt.Errorf("not all was imported: see the %s above", counted(result.Problems, "problem"))
+		return fmt.Errorf("not all was imported: see the %s above", amountOf(result.Problems, "problem"))
 	case result.Events == 0:
 		return errors.New("found no transcript and no auditit log; Claude Code keeps its transcripts in ~/.claude/projects")
 	}
@@ -106,4 +104,31 @@ func sendPatiently(ctx context.Context, s *sender.Sender, events []envelope.Even
 		case <-time.After(time.Second):
 		}
 	}
+}
+
+// importProgress draws a bar if w is a terminal, and otherwise prints a line now and then.
+func importProgress(w io.Writer, total int64) (add func(bytes int), finish func()) {
+	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		bar := progressbar.NewOptions64(max(total, 1), progressbar.OptionSetWriter(w), progressbar.OptionSetDescription("Importing"),
+			progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+		// Add fails if a file has grown past the total, which changes nothing that is imported.
+		return func(bytes int) { _ = bar.Add(bytes) }, func() { _ = bar.Finish() }
+	}
+	var mu sync.Mutex
+	read, printed := int64(0), time.Now()
+	return func(bytes int) {
+		mu.Lock()
+		defer mu.Unlock()
+		if read += int64(bytes); time.Since(printed) >= importReport {
+			printed = time.Now()
+			fmt.Fprintf(w, "Importing: %d of %d MB read\n", read/1e6, total/1e6)
+		}
+	}, func() {}
+}
+
+func amountOf(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

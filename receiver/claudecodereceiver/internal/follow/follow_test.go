@@ -1,0 +1,272 @@
+package follow
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/transparency-dev/formats/log"
+	"go.uber.org/zap"
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+	"github.com/otelcol-claude/otelcol-claude/internal/jsontree"
+)
+
+// machine has a projects folder, a home, and a pipeline that notes each line's text.
+type machine struct {
+	t   *testing.T
+	set Settings
+
+	mu       sync.Mutex
+	got      []string // "TEXT", or "old TEXT" for history
+	down     bool
+	refusals int
+	damaged  int
+	markers  int
+}
+
+func newMachine(t *testing.T) *machine {
+	m := &machine{t: t}
+	m.set = Settings{
+		Directory: filepath.Join(t.TempDir(), "projects"), Home: home.Dir(t.TempDir()), History: true,
+		Interval: 5 * time.Millisecond, Logger: zap.NewNop(), Record: m.record,
+		OnDamage:  func() { m.locked(func() { m.damaged++ }) },
+		OnBacklog: func(int64) {},
+	}
+	return m
+}
+
+func (m *machine) locked(do func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	do()
+}
+
+func (m *machine) record(_ context.Context, events []envelope.Event) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.down {
+		m.refusals++
+		return errors.New("down")
+	}
+	for _, e := range events {
+		body, err := jsontree.Parse(e.Body)
+		if err != nil {
+			return err
+		}
+		text := body.Str("text")
+		if e.Imported {
+			text = "old " + text
+		}
+		m.got = append(m.got, text)
+	}
+	return nil
+}
+
+func (m *machine) start() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	follower := New(m.set)
+	running.Go(func() { follower.Run(ctx) })
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	m.t.Cleanup(stop)
+	return stop
+}
+
+func line(text string) string { return fmt.Sprintf(`{"sessionId":"s","text":%q}`+"\n", text) }
+
+func (m *machine) write(name string, mode int, text string) {
+	path := filepath.Join(m.set.Directory, "shop", name)
+	require.NoError(m.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	f, err := os.OpenFile(path, mode|os.O_CREATE|os.O_WRONLY, 0o600)
+	require.NoError(m.t, err)
+	_, err = f.WriteString(text)
+	require.NoError(m.t, errors.Join(err, f.Close()))
+}
+
+func (m *machine) add(name, text string) { m.write(name, os.O_APPEND, text) }
+
+func (m *machine) until(condition func() bool) {
+	m.t.Helper()
+	require.Eventually(m.t, func() (ok bool) {
+		m.locked(func() { ok = condition() })
+		return ok
+	}, time.Minute, time.Millisecond)
+}
+
+// expect requires that exactly some lines were recorded since it was last called. Two
+// markers, sent one after the other, show that a whole sweep found nothing more.
+func (m *machine) expect(want ...string) {
+	m.t.Helper()
+	for range 2 {
+		m.markers++
+		marker := fmt.Sprint("marker ", m.markers)
+		m.add("markers.jsonl", line(marker))
+		m.until(func() bool { return slices.Contains(m.got, marker) })
+	}
+	m.until(func() bool {
+		m.got = slices.DeleteFunc(m.got, func(text string) bool { return strings.Contains(text, "marker") })
+		return len(m.got) >= len(want)
+	})
+	m.locked(func() {
+		assert.ElementsMatch(m.t, want, m.got)
+		m.got = nil
+	})
+}
+
+func (m *machine) setLedger(origin string, size uint64) {
+	key, _, err := note.GenerateKey(rand.Reader, origin)
+	require.NoError(m.t, err)
+	signer, err := note.NewSigner(key)
+	require.NoError(m.t, err)
+	signed, err := note.Sign(&note.Note{Text: string(log.Checkpoint{Origin: origin, Size: size, Hash: make([]byte, 32)}.Marshal())}, signer)
+	require.NoError(m.t, err)
+	require.NoError(m.t, os.WriteFile(m.set.Home.Path(home.Checkpoint), signed, 0o600))
+}
+
+func TestLinesArriveOnceFromAFolderThatAppearsLater(t *testing.T) {
+	m := newMachine(t)
+	m.start()
+	m.add("s.jsonl", line("one")+"damaged\n"+line("two")[:9])
+	m.add("s/tool-results/out.jsonl", line("no transcript"))
+	m.expect("one")
+	m.add("s.jsonl", line("two")[9:])
+	m.add("s/subagents/agent-a.jsonl", line("agent"))
+	m.add("s/subagents/agent-a.meta.json", line("started"))
+	m.expect("two", "agent", "started")
+	m.write("s/subagents/agent-a.meta.json", os.O_TRUNC, line("finished"))
+	m.write("s.jsonl", os.O_TRUNC, line("cut"))
+	m.expect("finished", "cut")
+	m.locked(func() { assert.Equal(t, 1, m.damaged) })
+}
+
+func TestAnOutageAndRestartsLoseAndRepeatNothing(t *testing.T) {
+	m := newMachine(t)
+	m.add("s.jsonl", line("hunter2"))
+	stop := m.start()
+	m.expect("old hunter2")
+
+	m.locked(func() { m.down = true })
+	m.add("s.jsonl", line("in the outage"))
+	m.until(func() bool { return m.refusals > 1 })
+	stop()
+	m.add("s.jsonl", line("while stopped"))
+	m.down = false
+	m.start()
+	m.expect("in the outage", "while stopped")
+
+	saved, err := filepath.Glob(m.set.Home.Path("*.json"))
+	require.NoError(t, err)
+	text, err := os.ReadFile(saved[0])
+	require.NoError(t, err)
+	assert.NotContains(t, string(text), "hunter2")
+}
+
+func TestWithoutHistoryAResumedSessionGivesItsNewLines(t *testing.T) {
+	m := newMachine(t)
+	m.set.History = false
+	m.add("s.jsonl", line("before"))
+	m.add("t.jsonl", line("untouched"))
+	m.add("s/subagents/agent-a.meta.json", line("meta"))
+	m.start()()
+	m.add("s.jsonl", line("resumed"))
+	m.start()
+	m.expect("resumed")
+}
+
+func TestOffsetsHoldOnlyForTheirLedger(t *testing.T) {
+	for name, c := range map[string]struct {
+		origin string
+		size   uint64
+		want   []string
+	}{
+		"grown":    {"first", 200, nil},
+		"restored": {"first", 99, []string{"one"}},
+		"new":      {"second", 200, []string{"old one"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t)
+			m.setLedger("first", 100)
+			stop := m.start()
+			m.add("s.jsonl", line("one"))
+			m.expect("one")
+			stop()
+			m.setLedger(c.origin, c.size)
+			m.start()
+			m.expect(c.want...)
+		})
+	}
+}
+
+func TestOffsetsAllowForACheckpointThatLags(t *testing.T) {
+	m := newMachine(t)
+	m.setLedger("first", 100)
+	o, _ := loadOffsets(m.set.Home, "projects", zap.NewNop())
+	o.committed, o.before = time.Now().Add(time.Hour), readMark(m.set.Home)
+	o.save()
+	assert.EqualValues(t, 101, o.Ledger.Size, "a backup from before the commit lacks its lines")
+}
+
+func TestDamagedOffsetsStartAfresh(t *testing.T) {
+	for _, text := range []string{"{", "null", `{"files":{"x":null}}`} {
+		m := newMachine(t)
+		m.add("s.jsonl", line("one"))
+		require.NoError(t, os.WriteFile(New(m.set).offsets.path, []byte(text), 0o600))
+		m.start()
+		m.until(func() bool { return len(m.got) == 1 })
+	}
+}
+
+func TestABacklogDoesNotHoldUpALiveSession(t *testing.T) {
+	m := newMachine(t)
+	const backlog = 20 * sliceSize / lineOverhead
+	m.add("history.jsonl", strings.Repeat(line("x"), backlog))
+	var once sync.Once
+	m.set.Record = func(ctx context.Context, events []envelope.Event) error {
+		once.Do(func() { m.add("live.jsonl", line("live")) })
+		time.Sleep(m.set.Interval)
+		return m.record(ctx, events)
+	}
+	m.start()
+	m.until(func() bool { return len(m.got) == backlog+1 })
+	m.locked(func() { assert.Less(t, slices.Index(m.got, "live"), backlog/4) })
+}
+
+// BenchmarkIdle reports the share of a core that looking at 5,000 unchanged transcripts
+// every 1.5 s takes. A fifth of the sessions have a folder, with one sub-agent.
+func BenchmarkIdle(b *testing.B) {
+	root, old := b.TempDir(), time.Now().Add(-time.Hour)
+	for i := range 5000 {
+		session := filepath.Join(root, fmt.Sprint("project", i%50), fmt.Sprint(i))
+		files := []string{session + ".jsonl"}
+		if i%5 == 0 {
+			files = []string{session + "/subagents/agent-a.jsonl", session + "/subagents/agent-a.meta.json"}
+		}
+		for _, path := range files {
+			require.NoError(b, os.MkdirAll(filepath.Dir(path), 0o700))
+			require.NoError(b, os.WriteFile(path, nil, 0o600))
+		}
+	}
+	require.NoError(b, filepath.WalkDir(root, func(path string, _ os.DirEntry, _ error) error { return os.Chtimes(path, old, old) }))
+	f := New(Settings{Directory: root, Home: home.Dir(b.TempDir()), Logger: zap.NewNop(), OnBacklog: func(int64) {}})
+	for b.Loop() {
+		f.sweep()
+		require.Empty(b, f.waiting())
+	}
+	b.ReportMetric(100*b.Elapsed().Seconds()/float64(b.N)/1.5, "%core")
+}
