@@ -16,8 +16,8 @@ import (
 
 const (
 	spoolInterval = 500 * time.Millisecond
-	// sweepInterval leaves a line over a second, of the three promised, to reach the ledger.
-	sweepInterval = 1500 * time.Millisecond
+	// sweepInterval leaves a line a second, of the three promised, to reach the ledger.
+	sweepInterval = 2 * time.Second
 )
 
 // startLocalSources starts to read what is on this machine: the transcripts and the spool.

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"slices"
 	"time"
 
@@ -27,6 +28,8 @@ const (
 	sliceSize = 512 << 10
 	// lineOverhead is what a line counts for beyond its length: a fact costs about that much.
 	lineOverhead = 512
+	// fullSweep is how often a sweep includes the sessions at rest.
+	fullSweep = 30
 )
 
 // Settings configures a Follower.
@@ -112,9 +115,13 @@ func (f *Follower) Run(ctx context.Context) {
 
 // sweep finds the files as they are now, and forgets those that are gone.
 func (f *Follower) sweep() {
+	rest := time.Now().Add(-restAfter).UnixNano()
+	if f.sweeps%fullSweep == 0 {
+		rest = math.MinInt64
+	}
 	f.sweeps++
 	files := f.offsets.Files
-	complete := f.tree.walk(func(path string, now stamp) {
+	complete := f.tree.walk(rest, func(path string, now stamp) {
 		known := files[path]
 		if known == nil {
 			known = new(file)
@@ -139,7 +146,7 @@ func (f *Follower) sweep() {
 func (f *Follower) waiting() (waiting []*file) {
 	var backlog int64
 	for _, file := range f.offsets.Files {
-		if file.seen == f.sweeps && file.now != file.Done && (f.set.History || file.now != file.First) {
+		if file.seen > 0 && file.now != file.Done && (f.set.History || file.now != file.First) {
 			waiting = append(waiting, file)
 			backlog += max(0, file.now.Size-file.Position.Bytes)
 		}
@@ -190,7 +197,9 @@ func (f *Follower) readSlice(ctx context.Context, file *file) (more bool, _ erro
 		file.Done, file.unreadable = file.now, false
 	case errors.Is(err, errSliceFull):
 		return true, nil
-	case !file.unreadable && !errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist):
+		file.seen = 0
+	case !file.unreadable:
 		file.unreadable = true
 		f.set.Logger.Warn("A transcript cannot be read; trying again", zap.Error(err))
 	}

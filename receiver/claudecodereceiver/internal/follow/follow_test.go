@@ -189,6 +189,32 @@ func TestWithoutHistoryAResumedSessionGivesItsNewLines(t *testing.T) {
 	m.expect("resumed")
 }
 
+func TestASessionAtRestWakesWithItsOwnFile(t *testing.T) {
+	m := newMachine(t)
+	m.add("s.jsonl", line("main"))
+	m.add("s/subagents/agent-a.jsonl", line("agent"))
+	age(t, m.set.Directory)
+	f := New(m.set)
+	backlog := func() (size int64) {
+		f.sweep()
+		for _, file := range f.waiting() {
+			size += file.now.Size
+		}
+		return size
+	}
+	before := backlog()
+	assert.EqualValues(t, len(line("main")+line("agent")), before, "history is read, at rest or not")
+	m.add("s/subagents/agent-a.jsonl", "\n")
+	assert.Equal(t, before, backlog())
+	m.add("s.jsonl", "\n")
+	assert.Equal(t, before+2, backlog())
+}
+
+func age(t testing.TB, root string) {
+	old := time.Now().Add(-2 * restAfter)
+	require.NoError(t, filepath.WalkDir(root, func(path string, _ os.DirEntry, _ error) error { return os.Chtimes(path, old, old) }))
+}
+
 func TestOffsetsHoldOnlyForTheirLedger(t *testing.T) {
 	for name, c := range map[string]struct {
 		origin string
@@ -248,25 +274,25 @@ func TestABacklogDoesNotHoldUpALiveSession(t *testing.T) {
 }
 
 // BenchmarkIdle reports the share of a core that looking at 5,000 unchanged transcripts
-// every 1.5 s takes. A fifth of the sessions have a folder, with one sub-agent.
+// every 2 s takes. A fifth of them are sub-agents'.
 func BenchmarkIdle(b *testing.B) {
-	root, old := b.TempDir(), time.Now().Add(-time.Hour)
-	for i := range 5000 {
-		session := filepath.Join(root, fmt.Sprint("project", i%50), fmt.Sprint(i))
+	root := b.TempDir()
+	for i := range 4000 {
+		session := filepath.Join(root, fmt.Sprint("project", i/100), fmt.Sprint(i))
 		files := []string{session + ".jsonl"}
-		if i%5 == 0 {
-			files = []string{session + "/subagents/agent-a.jsonl", session + "/subagents/agent-a.meta.json"}
+		if i%4 == 0 {
+			files = append(files, session+"/subagents/agent-a.jsonl", session+"/subagents/agent-a.meta.json")
 		}
 		for _, path := range files {
 			require.NoError(b, os.MkdirAll(filepath.Dir(path), 0o700))
 			require.NoError(b, os.WriteFile(path, nil, 0o600))
 		}
 	}
-	require.NoError(b, filepath.WalkDir(root, func(path string, _ os.DirEntry, _ error) error { return os.Chtimes(path, old, old) }))
+	age(b, root)
 	f := New(Settings{Directory: root, Home: home.Dir(b.TempDir()), Logger: zap.NewNop(), OnBacklog: func(int64) {}})
 	for b.Loop() {
 		f.sweep()
 		require.Empty(b, f.waiting())
 	}
-	b.ReportMetric(100*b.Elapsed().Seconds()/float64(b.N)/1.5, "%core")
+	b.ReportMetric(100*b.Elapsed().Seconds()/float64(b.N)/2, "%core")
 }
