@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/otelcol-claude/otelcol-claude/receiver/claudecodereceiver/internal/intake"
+	"github.com/otelcol-claude/otelcol-claude/internal/intake"
 	"github.com/otelcol-claude/otelcol-claude/receiver/claudecodereceiver/internal/metadata"
 )
 
@@ -25,7 +25,7 @@ func createDefaultConfig() component.Config {
 	server.CompressionAlgorithms = []string{"", "gzip"} // the others' decoders take memory that is not counted
 	server.ReadHeaderTimeout = 10 * time.Second
 	server.ReadTimeout = 30 * time.Second // a large body's deadline moves on as it arrives
-	server.WriteTimeout = 2 * requestTimeout
+	server.WriteTimeout = 2 * intake.RequestTimeout
 	return &Config{ServerConfig: server, Transcripts: TranscriptsConfig{History: true}}
 }
 

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/otelcol-claude/otelcol-claude/receiver/claudecodereceiver/internal/intake"
+	"github.com/otelcol-claude/otelcol-claude/internal/intake"
 	"github.com/otelcol-claude/otelcol-claude/receiver/claudecodereceiver/internal/metadata"
 )
 
@@ -47,7 +47,6 @@ func (r *claudecodeReceiver) Start(ctx context.Context, host component.Host) err
 
 func (r *claudecodeReceiver) listen(ctx context.Context, host component.Host) (err error) {
 	cfg := r.cfg.ServerConfig
-	r.server.maxBody = cfg.MaxRequestBodySize
 	if r.server.recorder, err = r.newRecorder("http"); err != nil {
 		return err
 	}

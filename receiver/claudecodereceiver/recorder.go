@@ -10,8 +10,8 @@ import (
 
 	"github.com/otelcol-claude/otelcol-claude/internal/claudecode"
 	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
+	"github.com/otelcol-claude/otelcol-claude/internal/intake"
 	"github.com/otelcol-claude/otelcol-claude/internal/redact"
-	"github.com/otelcol-claude/otelcol-claude/receiver/claudecodereceiver/internal/intake"
 )
 
 // One call to the pipeline is one commit, which a live hook may have to wait for.

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// Chunk is the unit in which bodies are read and paid for. The first is free: a connection costs as much.
-	Chunk = 64 << 10
+	// chunkSize is the unit in which bodies are read and paid for. The first is free: a connection costs as much.
+	chunkSize = 64 << 10
 	// smallChunks is how many of a body's chunks are paid from the small fund.
 	smallChunks = 16
 	smallFund   = 32 << 20
@@ -30,11 +30,13 @@ const (
 	smallWork = 8 << 20
 )
 
-// ErrBusy says that the wait for memory ended first.
-var ErrBusy = errors.New("too many large requests at once")
+// errBusy says that the wait for memory ended first.
+var errBusy = errors.New("too many large requests at once")
 
 // Budget is the memory of one receiver.
 type Budget struct {
+	maxBody int64
+
 	smallBodies, largeBodies chan struct{} // an element for each chunk held
 	// overdraft lets one body at a time be read to its end when a fund is spent. Without
 	// it, half-read bodies could wait on one another for ever.
@@ -49,8 +51,9 @@ type Budget struct {
 func NewBudget(maxBody int64) *Budget {
 	maxWork := max(workPerByte*maxBody, smallWork)
 	return &Budget{
-		smallBodies: make(chan struct{}, smallFund/Chunk),
-		largeBodies: make(chan struct{}, maxBody/Chunk),
+		maxBody:     maxBody,
+		smallBodies: make(chan struct{}, smallFund/chunkSize),
+		largeBodies: make(chan struct{}, maxBody/chunkSize),
 		overdraft:   make(chan struct{}, 1),
 		smallWork:   semaphore.NewWeighted(2 * smallFund),
 		largeWork:   semaphore.NewWeighted(maxWork),
@@ -58,27 +61,24 @@ func NewBudget(maxBody int64) *Budget {
 	}
 }
 
-// Lease is what one body holds of a budget.
-type Lease struct {
+// lease is what one body holds of a budget.
+type lease struct {
 	budget *Budget
 	held   []chan struct{}
 }
 
-// Lease returns a lease that holds nothing yet.
-func (b *Budget) Lease() Lease { return Lease{budget: b} }
-
-// Release gives back all that the lease holds.
-func (l *Lease) Release() {
+// release gives back all that the lease holds.
+func (l *lease) release() {
 	for _, fund := range l.held {
 		<-fund
 	}
 	l.held = nil
 }
 
-// ReadAll reads a body, whose length is negative if unknown, and waits for memory as it
+// readAll reads a body, whose length is negative if unknown, and waits for memory as it
 // goes. It calls beforeChunk when about to read any chunk but the first.
-func (l *Lease) ReadAll(ctx context.Context, body io.Reader, length int64, beforeChunk func()) ([]byte, error) {
-	size := int64(Chunk)
+func (l *lease) readAll(ctx context.Context, body io.Reader, length int64, beforeChunk func()) ([]byte, error) {
+	size := int64(chunkSize)
 	if length >= 0 {
 		size = min(size, length+1) // one more, to meet the end
 	}
@@ -93,7 +93,7 @@ func (l *Lease) ReadAll(ctx context.Context, body io.Reader, length int64, befor
 		case err != nil:
 			return nil, err
 		}
-		chunks, size = append(chunks, chunk), Chunk
+		chunks, size = append(chunks, chunk), chunkSize
 		if err := l.payForChunk(ctx); err != nil {
 			return nil, err
 		}
@@ -110,7 +110,7 @@ func fill(r io.Reader, buf []byte) (_ []byte, err error) {
 	return buf[:filled], err
 }
 
-func (l *Lease) payForChunk(ctx context.Context) error {
+func (l *lease) payForChunk(ctx context.Context) error {
 	b, count := l.budget, len(l.held)
 	if count > 0 && l.held[count-1] == b.overdraft {
 		return nil
@@ -127,7 +127,7 @@ func (l *Lease) payForChunk(ctx context.Context) error {
 		case b.overdraft <- struct{}{}:
 			fund = b.overdraft
 		case <-ctx.Done():
-			return ErrBusy
+			return errBusy
 		}
 	}
 	l.held = append(l.held, fund)
@@ -148,7 +148,7 @@ func (b *Budget) Do(ctx context.Context, work int64, do func() error) error {
 		fund, work = b.largeWork, min(work, b.maxWork)
 	}
 	if fund.Acquire(ctx, work) != nil {
-		return ErrBusy
+		return errBusy
 	}
 	defer fund.Release(work)
 	return do()

@@ -14,8 +14,8 @@ import (
 
 const maxBody = 4 << 20
 
-func read(ctx context.Context, l *Lease, size int) error {
-	_, err := l.ReadAll(ctx, strings.NewReader(strings.Repeat("x", size)), -1, func() {})
+func read(ctx context.Context, l *lease, size int) error {
+	_, err := l.readAll(ctx, strings.NewReader(strings.Repeat("x", size)), -1, func() {})
 	return err
 }
 
@@ -27,32 +27,32 @@ func soon(t *testing.T) context.Context {
 
 func TestBodiesAreReadWhole(t *testing.T) {
 	b := NewBudget(maxBody)
-	for _, size := range []int{0, 1, Chunk - 1, Chunk, Chunk + 1, maxBody} {
+	for _, size := range []int{0, 1, chunkSize - 1, chunkSize, chunkSize + 1, maxBody} {
 		for _, length := range []int{-1, size} {
 			want := strings.Repeat("abcdefg", size)[:size]
-			lease := b.Lease()
-			got, err := lease.ReadAll(t.Context(), iotest.HalfReader(strings.NewReader(want)), int64(length), func() {})
+			held := lease{budget: b}
+			got, err := held.readAll(t.Context(), iotest.HalfReader(strings.NewReader(want)), int64(length), func() {})
 			require.NoError(t, err)
 			require.Equal(t, want, string(got))
-			lease.Release()
+			held.release()
 		}
 	}
 	assert.Zero(t, len(b.smallBodies)+len(b.largeBodies)+len(b.overdraft))
 
-	lease := b.Lease()
-	_, err := lease.ReadAll(t.Context(), iotest.ErrReader(io.ErrUnexpectedEOF), 10, func() {})
+	held := lease{budget: b}
+	_, err := held.readAll(t.Context(), iotest.ErrReader(io.ErrUnexpectedEOF), 10, func() {})
 	assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
 }
 
 func TestLargeBodiesWaitAndSmallOnesPass(t *testing.T) {
 	b := NewBudget(maxBody)
-	first, second, third, small := b.Lease(), b.Lease(), b.Lease(), b.Lease()
+	first, second, third, small := lease{budget: b}, lease{budget: b}, lease{budget: b}, lease{budget: b}
 	require.NoError(t, read(t.Context(), &first, maxBody))
 	require.NoError(t, read(t.Context(), &second, maxBody), "on the overdraft")
-	require.ErrorIs(t, read(soon(t), &third, maxBody), ErrBusy)
+	require.ErrorIs(t, read(soon(t), &third, maxBody), errBusy)
 	require.NoError(t, read(t.Context(), &small, 200_000))
-	third.Release()
-	second.Release()
+	third.release()
+	second.release()
 	require.NoError(t, read(t.Context(), &third, maxBody))
 }
 
@@ -62,7 +62,7 @@ func TestLargeWorkWaitsAndSmallWorkPasses(t *testing.T) {
 	dense := Work([]byte(strings.Repeat("0,", 1<<20)))
 	require.Greater(t, dense, b.maxWork)
 	require.NoError(t, b.Do(t.Context(), dense, func() error {
-		assert.ErrorIs(t, b.Do(soon(t), dense, nothing), ErrBusy)
+		assert.ErrorIs(t, b.Do(soon(t), dense, nothing), errBusy)
 		return b.Do(t.Context(), Work(make([]byte, 200_000)), nothing)
 	}))
 }
