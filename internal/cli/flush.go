@@ -1,20 +1,23 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+	"github.com/otelcol-claude/otelcol-claude/internal/install"
 	"github.com/otelcol-claude/otelcol-claude/internal/sender"
 	"github.com/otelcol-claude/otelcol-claude/internal/spool"
 )
 
 func flushCommands() []*cobra.Command {
-	var set sender.Settings
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "flush",
@@ -24,13 +27,38 @@ by itself, and later hooks send them to a remote one; flush does it now, as at t
 
 Exit status: 0 if no event is left waiting.`,
 		Args: usage(cobra.NoArgs),
-		RunE: func(cmd *cobra.Command, _ []string) error { return flush(cmd, set, timeout) },
 	}
+	settings := senderFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return flush(cmd, settings(), timeout) }
+	cmd.Flags().DurationVar(&timeout, "timeout", 20*time.Second, "how long to wait for each answer")
+	return []*cobra.Command{cmd}
+}
+
+// senderFlags gives a command the hook's arguments. The function that it returns reads them,
+// and fills in those of the installed hook unless a flag or a variable names another
+// collector or home: a token must not go to an endpoint that it was not installed for.
+func senderFlags(cmd *cobra.Command) func() sender.Settings {
+	var set sender.Settings
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	set.Flags(flags)
 	cmd.Flags().AddGoFlagSet(flags)
-	cmd.Flags().DurationVar(&timeout, "timeout", 20*time.Second, "how long to wait for each answer")
-	return []*cobra.Command{cmd}
+	return func() sender.Settings {
+		installed, ok := install.Sender()
+		named := func(given, variable, installed string) bool {
+			value := cmp.Or(given, os.Getenv(variable))
+			return value != "" && value != installed
+		}
+		if !ok || named(set.Endpoint, home.EnvEndpoint, installed.Endpoint) || installed.Home != "" && named(set.Home, home.EnvHome, installed.Home) {
+			return set
+		}
+		if os.Getenv(home.EnvToken) != "" {
+			installed.TokenFile = ""
+		}
+		return sender.Settings{
+			Endpoint: installed.Endpoint, Home: cmp.Or(set.Home, installed.Home), TokenFile: cmp.Or(set.TokenFile, installed.TokenFile),
+			CAFile: cmp.Or(set.CAFile, installed.CAFile), Proxy: cmp.Or(set.Proxy, installed.Proxy),
+		}
+	}
 }
 
 func flush(cmd *cobra.Command, set sender.Settings, timeout time.Duration) error {

@@ -50,11 +50,11 @@ func clientVersion(agent string) string {
 // provider returns the gen_ai.provider.name of the service that the client is set to call.
 func provider() string {
 	switch {
-	case enabled("CLAUDE_CODE_USE_BEDROCK"):
+	case isTrue(os.Getenv("CLAUDE_CODE_USE_BEDROCK")):
 		return "aws.bedrock"
-	case enabled("CLAUDE_CODE_USE_VERTEX"):
+	case isTrue(os.Getenv("CLAUDE_CODE_USE_VERTEX")):
 		return "gcp.vertex_ai"
-	case enabled("CLAUDE_CODE_USE_FOUNDRY"):
+	case isTrue(os.Getenv("CLAUDE_CODE_USE_FOUNDRY")):
 		return "azure.ai.inference"
 	}
 	return "anthropic"

@@ -59,7 +59,7 @@ func Main(args []string) {
 			r.workFromPipe()
 			return
 		}
-		if !set.Managed && enabled(EnvDisable) {
+		if !set.Managed && Disables(os.Getenv(EnvDisable)) {
 			readInput(nil, inputLimit, start.Add(localDeadline)) // or the client's write would fail
 			return
 		}
@@ -84,8 +84,12 @@ func within(limit time.Duration, f func()) bool {
 	}
 }
 
-func enabled(variable string) bool {
-	switch strings.ToLower(strings.TrimSpace(os.Getenv(variable))) {
+// Disables reports whether a value of EnvDisable turns off a hook that is not managed.
+func Disables(value string) bool { return isTrue(value) }
+
+// isTrue reads a switch as Claude Code does.
+func isTrue(value string) bool {
+	switch strings.ToLower(strings.TrimSpace(value)) {
 	case "1", "true", "yes", "on":
 		return true
 	}

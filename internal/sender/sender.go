@@ -40,7 +40,7 @@ func New(set Settings) (*Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	token, err := set.token()
+	token, err := set.Token()
 	if err != nil {
 		return nil, err
 	}

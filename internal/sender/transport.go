@@ -49,8 +49,8 @@ func (s Settings) base() (*url.URL, error) {
 	return u, nil
 }
 
-// token returns the bearer token, or none if the home has none: a collector may not ask for one.
-func (s Settings) token() (string, error) {
+// Token returns the bearer token, or none if the home has none: a collector may not ask for one.
+func (s Settings) Token() (string, error) {
 	if s.TokenFile != "" {
 		token, err := home.ReadText(s.TokenFile)
 		if err != nil {
