@@ -6,9 +6,15 @@ dist:
   output_path: ./otelcol-claude
 
 receivers:
+  - gomod: github.com/otelcol-claude/otelcol-claude v0.1.0
+    import: github.com/otelcol-claude/otelcol-claude/receiver/claudecodereceiver
+    name: claudecodereceiver
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
 
 processors:
+  - gomod: github.com/otelcol-claude/otelcol-claude v0.1.0
+    import: github.com/otelcol-claude/otelcol-claude/processor/secretredactionprocessor
+    name: secretredactionprocessor
   - gomod: go.opentelemetry.io/collector/processor/batchprocessor v0.165.0
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0
 
@@ -25,6 +31,9 @@ connectors:
   - gomod: go.opentelemetry.io/collector/connector/forwardconnector v0.165.0
 
 extensions:
+  - gomod: github.com/otelcol-claude/otelcol-claude v0.1.0
+    import: github.com/otelcol-claude/otelcol-claude/extension/admissionextension
+    name: admissionextension
   - gomod: github.com/otelcol-claude/otelcol-claude v0.1.0
     import: github.com/otelcol-claude/otelcol-claude/extension/ledgerextension
     name: ledgerextension

@@ -1,6 +1,7 @@
 # One developer's machine: loopback only, tokens required, the ledger in the home.
 # No pipeline has a batch processor or a queue: a sender is answered after the commit.
 extensions:
+  admission:
   bearertokenauth/ingest:
     filename: ${env:OTELCOL_CLAUDE_HOME}/ingest.token
     wait_for_token_file: true
@@ -21,6 +22,10 @@ extensions:
       authenticator: bearertokenauth/admin
 
 receivers:
+  claudecode:
+    endpoint: ${env:OTELCOL_CLAUDE_HOOKS_ADDR:-localhost:4319}
+    auth:
+      authenticator: bearertokenauth/ingest
   otlp:
     protocols:
       grpc:
@@ -31,20 +36,26 @@ receivers:
       http:
         endpoint: ${env:OTELCOL_CLAUDE_OTLP_HTTP_ADDR:-localhost:4318}
         max_request_body_size: 67108864
+        middlewares: [{id: admission}]
         auth:
           authenticator: bearertokenauth/ingest
+
+processors:
+  secret_redaction:
 
 exporters:
   hashchain:
 
 service:
-  extensions: [bearertokenauth/ingest, bearertokenauth/admin, ledger]
+  extensions: [admission, bearertokenauth/ingest, bearertokenauth/admin, ledger]
   pipelines:
     traces:
-      receivers: [otlp]
+      receivers: [claudecode, otlp]
+      processors: [secret_redaction]
       exporters: [hashchain]
     logs:
       receivers: [otlp]
+      processors: [secret_redaction]
       exporters: [hashchain]
   telemetry:
     logs:

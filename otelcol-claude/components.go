@@ -10,8 +10,11 @@ import (
 	oidcauthextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/oidcauthextension"
 	filestorage "github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	hashchainexporter "github.com/otelcol-claude/otelcol-claude/exporter/hashchainexporter"
+	admissionextension "github.com/otelcol-claude/otelcol-claude/extension/admissionextension"
 	ledgerextension "github.com/otelcol-claude/otelcol-claude/extension/ledgerextension"
 	tokenauthextension "github.com/otelcol-claude/otelcol-claude/extension/tokenauthextension"
+	secretredactionprocessor "github.com/otelcol-claude/otelcol-claude/processor/secretredactionprocessor"
+	claudecodereceiver "github.com/otelcol-claude/otelcol-claude/receiver/claudecodereceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
 	forwardconnector "go.opentelemetry.io/collector/connector/forwardconnector"
@@ -50,6 +53,7 @@ func components() (otelcol.Factories, error) {
 	}
 
 	factories.Extensions, err = otelcol.MakeFactoryMap[extension.Factory](
+		admissionextension.NewFactory(),
 		ledgerextension.NewFactory(),
 		tokenauthextension.NewFactory(),
 		basicauthextension.NewFactory(),
@@ -62,6 +66,7 @@ func components() (otelcol.Factories, error) {
 		return otelcol.Factories{}, err
 	}
 	factories.ExtensionModules = makeModulesMap(factories.Extensions, map[component.Type]string{
+		admissionextension.NewFactory().Type():       "github.com/otelcol-claude/otelcol-claude v0.1.0",
 		ledgerextension.NewFactory().Type():          "github.com/otelcol-claude/otelcol-claude v0.1.0",
 		tokenauthextension.NewFactory().Type():       "github.com/otelcol-claude/otelcol-claude v0.1.0",
 		basicauthextension.NewFactory().Type():       "github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0",
@@ -72,13 +77,15 @@ func components() (otelcol.Factories, error) {
 	})
 
 	factories.Receivers, err = otelcol.MakeFactoryMap[receiver.Factory](
+		claudecodereceiver.NewFactory(),
 		otlpreceiver.NewFactory(),
 	)
 	if err != nil {
 		return otelcol.Factories{}, err
 	}
 	factories.ReceiverModules = makeModulesMap(factories.Receivers, map[component.Type]string{
-		otlpreceiver.NewFactory().Type(): "go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0",
+		claudecodereceiver.NewFactory().Type(): "github.com/otelcol-claude/otelcol-claude v0.1.0",
+		otlpreceiver.NewFactory().Type():       "go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0",
 	})
 
 	factories.Exporters, err = otelcol.MakeFactoryMap[exporter.Factory](
@@ -100,6 +107,7 @@ func components() (otelcol.Factories, error) {
 	})
 
 	factories.Processors, err = otelcol.MakeFactoryMap[processor.Factory](
+		secretredactionprocessor.NewFactory(),
 		batchprocessor.NewFactory(),
 		memorylimiterprocessor.NewFactory(),
 	)
@@ -107,8 +115,9 @@ func components() (otelcol.Factories, error) {
 		return otelcol.Factories{}, err
 	}
 	factories.ProcessorModules = makeModulesMap(factories.Processors, map[component.Type]string{
-		batchprocessor.NewFactory().Type():         "go.opentelemetry.io/collector/processor/batchprocessor v0.165.0",
-		memorylimiterprocessor.NewFactory().Type(): "go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0",
+		secretredactionprocessor.NewFactory().Type(): "github.com/otelcol-claude/otelcol-claude v0.1.0",
+		batchprocessor.NewFactory().Type():           "go.opentelemetry.io/collector/processor/batchprocessor v0.165.0",
+		memorylimiterprocessor.NewFactory().Type():   "go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0",
 	})
 
 	factories.Connectors, err = otelcol.MakeFactoryMap[connector.Factory](

@@ -1,0 +1,71 @@
+# A fleet's ledger: TLS, named tokens, redaction again, and Postgres. Several can share one
+# database and one key. See docs/deploy.md.
+extensions:
+  admission:
+  token_auth/ingest:
+  token_auth/api:
+    purpose: api
+  ledger:
+    endpoint: ${env:OTELCOL_CLAUDE_API_ADDR:-0.0.0.0:4320}
+    tls: &tls
+      cert_file: ${env:OTELCOL_CLAUDE_TLS_CERT:-${env:OTELCOL_CLAUDE_HOME}/tls.crt}
+      key_file: ${env:OTELCOL_CLAUDE_TLS_KEY:-${env:OTELCOL_CLAUDE_HOME}/tls.key}
+      reload_interval: 1h
+    auth:
+      authenticator: token_auth/api
+
+receivers:
+  claudecode:
+    endpoint: ${env:OTELCOL_CLAUDE_HOOKS_ADDR:-0.0.0.0:4319}
+    tls: *tls
+    auth:
+      authenticator: token_auth/ingest
+    drain_spool: false
+    transcripts:
+      enabled: false
+  otlp:
+    protocols:
+      grpc:
+        endpoint: ${env:OTELCOL_CLAUDE_OTLP_GRPC_ADDR:-0.0.0.0:4317}
+        tls: *tls
+        max_recv_msg_size_mib: 64
+        auth:
+          authenticator: token_auth/ingest
+      http:
+        endpoint: ${env:OTELCOL_CLAUDE_OTLP_HTTP_ADDR:-0.0.0.0:4318}
+        tls: *tls
+        # Agents take 64 MiB, which grows as JSON becomes OTLP and secrets become markers.
+        max_request_body_size: 134217728
+        middlewares: [{id: admission}]
+        auth:
+          authenticator: token_auth/ingest
+
+processors:
+  secret_redaction:
+
+exporters:
+  hashchain:
+
+service:
+  extensions: [admission, token_auth/ingest, token_auth/api, ledger]
+  pipelines:
+    traces:
+      receivers: [claudecode, otlp]
+      processors: [secret_redaction]
+      exporters: [hashchain]
+    logs:
+      receivers: [otlp]
+      processors: [secret_redaction]
+      exporters: [hashchain]
+  telemetry:
+    logs:
+      level: info
+      disable_stacktrace: true
+      disable_caller: true
+    metrics:
+      readers:
+        - pull:
+            exporter:
+              prometheus:
+                host: localhost
+                port: ${env:OTELCOL_CLAUDE_METRICS_PORT:-14319}
