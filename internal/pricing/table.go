@@ -126,9 +126,12 @@ func (r rates) check() error {
 	return checkAmounts(r.Input, r.Output, r.CacheRead, r.CacheWrite5m, r.CacheWrite1h)
 }
 
+// maxAmount keeps every cost finite.
+const maxAmount = 1e6
+
 func checkAmounts(amounts ...*float64) error {
 	for _, a := range amounts {
-		if a != nil && (*a < 0 || math.IsNaN(*a) || math.IsInf(*a, 0)) {
+		if a != nil && (*a < 0 || *a > maxAmount || math.IsNaN(*a)) {
 			return fmt.Errorf("%v is not a price or a factor", *a)
 		}
 	}

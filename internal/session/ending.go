@@ -10,6 +10,9 @@ type ending struct {
 	hook       bool // a SessionEnd closes what the hooks saw
 	transcript bool // a running total closes the transcript
 	ended      bool
+	// awaited is set if a SessionEnd is due and has not come. Old clients fire stray
+	// hooks under ids that no session ever has.
+	awaited bool
 }
 
 // findEnding sets the session's status.
@@ -29,6 +32,7 @@ func (f *fold) findEnding() {
 	balanced := len(begins) > 0 && len(ends) >= len(begins)+len(resumes)
 	e := &f.ending
 	e.hook = balanced || len(ends) > 0 && lastOf(ends) >= lastHooked
+	e.awaited = !e.hook && (len(begins)+len(resumes) > 0 || lastHooked != 0)
 	e.transcript = len(f.totals) > 0 && lastOf(f.totals) >= lastWritten
 
 	// Either witness may know of a later process than the other has seen end.
@@ -51,7 +55,7 @@ func (f *fold) findEnding() {
 	}
 	// Without hooks nothing need announce an end: old clients write no total.
 	cutShort := slices.ContainsFunc(f.tools, func(t *tool) bool { return t.Outcome == Unfinished })
-	if s.Final = Ended; !e.ended && (f.b.sources.Has(Hooks) || cutShort) {
+	if s.Final = Ended; !e.ended && (e.awaited || cutShort) {
 		s.Final = Abandoned
 	}
 }

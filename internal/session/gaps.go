@@ -32,7 +32,7 @@ func (f *fold) findGaps() {
 	case hooks && worked && !s.Imported:
 		f.gap(GapNoTranscript, f.settled(fileLag), "No transcript of this session was recorded, so its tokens and cost may be missing.")
 	}
-	if hooks && !f.ending.hook {
+	if f.ending.awaited {
 		f.gap(GapNoEnd, f.settled(lineLag), "No hook reported the end of this session: the client was killed, or is idle, or lost its hooks.")
 	}
 	for _, o := range f.marks[markOverflow] {

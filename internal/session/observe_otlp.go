@@ -82,7 +82,7 @@ func (r *reader) request(span bool) {
 func (r *reader) reportedTool(decision bool) {
 	a := r.attrs
 	tool := &toolPart{
-		Stage: stageRan, ID: a.at("tool_use_id").or(a.at("use_id")).word(), Name: a.at("tool_name").word(),
+		Stage: stageRan, ID: a.at("tool_use_id").word(), Name: a.at("tool_name").word(),
 		Mode: a.at("permission_mode").word(), Duration: a.at("duration_ms").millis(),
 		Approver: readApprover(a.at("source").or(a.at("decision_source")).text(), false),
 	}

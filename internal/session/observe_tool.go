@@ -69,7 +69,8 @@ func untouched(text string) string {
 // output notes what a tool answered, as the model read it and in its own structure, and
 // keeps the observation.
 func (r *reader) output(tool *toolPart, text string, result node) {
-	if tool.Outcome != OK {
+	// A batch's Error only means that the text reads like no refusal: most such calls went well.
+	if tool.Outcome != OK && (tool.Stage != stageBatch || tool.Outcome != Error) {
 		tool.Error = clip(strings.TrimSpace(cmp.Or(tagged(text, "tool_use_error"), text)))
 	}
 	tool.addField("stdout", result.at("stdout").text())

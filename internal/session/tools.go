@@ -107,20 +107,25 @@ func (f *fold) pairRequests(byID map[string]*tool) {
 	}
 }
 
-// findCutOffs stands in for the hook that does not fire when the user presses Esc, or
-// when an old client refuses a call: the main thread went on while the call was open.
+// findCutOffs stands in for the hook that does not fire when the user presses Esc: the
+// main thread went on to another prompt while the call was open.
 func (f *fold) findCutOffs(byID map[string]*tool) {
 	var open []*tool
 	for _, o := range f.b.observations {
+		if o.Source != Hooks || o.AgentID != "" {
+			continue
+		}
+		stop, interrupt := o.Mark != nil && o.Mark.Kind == markStop, o.Step != nil && o.Step.Kind == StepInterrupt
 		switch {
-		case o.Source != Hooks || o.AgentID != "":
 		case o.Tool != nil && o.Tool.Stage == stagePre && byID[o.Tool.ID] != nil:
 			open = append(open, byID[o.Tool.ID])
 		case o.Mark != nil && o.Mark.Kind == markResume:
 			open = nil // the process was killed
-		case o.Mark != nil && o.Mark.Kind == markStop, o.Step != nil && (o.Step.Kind == StepInterrupt || o.Step.Kind == StepPrompt):
+		case stop || interrupt || o.Step != nil && o.Step.Kind == StepPrompt:
 			for _, t := range open {
-				if o.Step == nil || o.Step.Kind != StepPrompt || o.PromptID == "" || o.PromptID != t.told[stagePre].PromptID {
+				// Old clients give no prompt ids, and no hook for a refusal either.
+				unnamed := o.PromptID == "" && (!stop || t.told[stageAsked] != nil)
+				if interrupt || unnamed || o.PromptID != t.told[stagePre].PromptID {
 					t.cutOff = o
 				}
 			}
@@ -204,7 +209,7 @@ func (t *tool) outcome() Outcome {
 		return Invalid
 	case batch.Outcome != "":
 		return batch.Outcome
-	case t.cutOff != nil && (asked || t.cutOff.Mark != nil):
+	case t.cutOff != nil && asked:
 		return Denied
 	case t.cutOff != nil:
 		return Interrupted
