@@ -67,6 +67,15 @@ func Open(dir home.Dir, dsn string) (s *Store, err error) {
 	return s, err
 }
 
+// Migrate makes the table in a Postgres database, for collectors whose role cannot.
+func Migrate(ctx context.Context, dsn string) error {
+	s, err := Open("", dsn)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.prepare(ctx), s.Close())
+}
+
 // Close closes the connections.
 func (s *Store) Close() error { return s.db.Close() }
 
