@@ -1,7 +1,203 @@
 package cli
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+
 	"github.com/spf13/cobra"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+	"github.com/otelcol-claude/otelcol-claude/internal/install"
+	"github.com/otelcol-claude/otelcol-claude/internal/sender"
 )
 
-func installCommands(_ *cobra.Command) []*cobra.Command { return nil }
+func installCommands(root *cobra.Command) []*cobra.Command {
+	return []*cobra.Command{
+		upCommand(root), installCommand(), uninstallCommand(), statusCommand(), doctorCommand(), serviceCommand(), headersCommand(),
+	}
+}
+
+func installCommand() *cobra.Command {
+	var (
+		target  installTarget
+		choices installChoices
+	)
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Put the hooks into Claude Code's settings, or repair them",
+		Long: `Puts the hook on every event that the installed Claude Code knows. The rest of the
+settings stays as it is, and a backup is kept beside the file.
+
+Run it again after moving the programs or upgrading Claude Code. What was chosen
+before stays unless a flag or a variable says otherwise.`,
+		Example: `  otelcol-claude install --dry-run
+  otelcol-claude install --telemetry --skill
+  sudo otelcol-claude install --scope managed --endpoint https://gateway.example.com:4319 --token-file /etc/claude-code/ingest.token`,
+		Args: usage(cobra.NoArgs),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := target.install(cmd, choices); err != nil || target.dryRun {
+				return err
+			}
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), `Next: "otelcol-claude doctor" checks that events reach the ledger.`)
+			return err
+		},
+	}
+	target.addFlags(cmd)
+	choices.addFlags(cmd.Flags())
+	choices.addRemoteFlags(cmd.Flags())
+	return cmd
+}
+
+func uninstallCommand() *cobra.Command {
+	var target installTarget
+	cmd := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Take the hooks, telemetry settings and skill out again; the ledger stays",
+		Args:  usage(cobra.NoArgs),
+		RunE:  func(cmd *cobra.Command, _ []string) error { return target.uninstall(cmd) },
+	}
+	target.addFlags(cmd)
+	return cmd
+}
+
+// installTarget is the scope to be changed, or only shown with its changes.
+type installTarget struct {
+	scope  install.Scope
+	dryRun bool
+}
+
+func (t *installTarget) addFlags(cmd *cobra.Command) {
+	t.scope = install.User
+	cmd.Flags().Var(&t.scope, "scope", "whose settings: user, project (the current folder's) or managed (every user's)")
+	cmd.Flags().BoolVar(&t.dryRun, "dry-run", false, "show the changes as a diff, and make none")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("scope", cobra.FixedCompletions(
+		[]string{string(install.User), string(install.Project), string(install.Managed)}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (t installTarget) install(cmd *cobra.Command, choices installChoices) error {
+	place, err := install.Locate(t.scope)
+	if err != nil {
+		return err
+	}
+	have, err := place.Read()
+	if err != nil {
+		return untouched(err)
+	}
+	options, err := choices.options(cmd, t.scope, have)
+	if err != nil {
+		return err
+	}
+	want, err := install.New(options)
+	if err != nil {
+		return err
+	}
+	changes, err := t.change(cmd, place, want)
+	if err != nil || t.dryRun {
+		return err
+	}
+	out, headline := cmd.OutOrStdout(), "Installed the hooks"
+	if len(changes) == 0 {
+		headline = "The hooks are already installed"
+	} else if have.HasHooks() {
+		headline = "Updated the installed hooks"
+	}
+	fmt.Fprintf(out, "%s in %s, on %d events.\n", headline, place.Settings, len(want.Events))
+	printField(out, "Events go to", cmp.Or(options.Hook.Endpoint, home.Endpoint()))
+	printField(out, "Telemetry to", want.Telemetry)
+	if want.HasSkill() {
+		printField(out, "Skill", place.Skill)
+	}
+	printBackups(out, changes)
+	printField(out, "To undo", uninstallLine(t.scope))
+	printOtherScopes(out, t.scope)
+	return nil
+}
+
+func (t installTarget) uninstall(cmd *cobra.Command) error {
+	place, err := install.Locate(t.scope)
+	if err != nil {
+		return err
+	}
+	changes, err := t.change(cmd, place, install.Installation{})
+	if err != nil || t.dryRun {
+		return err
+	}
+	out := cmd.OutOrStdout()
+	if len(changes) == 0 {
+		fmt.Fprintf(out, "The hooks are not installed in %s.\n", place.Settings)
+	} else {
+		fmt.Fprintf(out, "Removed otelcol-claude from %s. The ledger is kept.\n", place.Settings)
+	}
+	printBackups(out, changes)
+	printOtherScopes(out, t.scope)
+	return nil
+}
+
+func (t installTarget) change(cmd *cobra.Command, place install.Place, want install.Installation) ([]install.Change, error) {
+	changes, err := place.Plan(want)
+	switch {
+	case err != nil:
+		return nil, untouched(err)
+	case !t.dryRun:
+		return place.Apply(cmd.Context(), want)
+	case len(changes) == 0:
+		fmt.Fprintf(cmd.OutOrStdout(), "Nothing would change in %s.\n", place.Settings)
+	}
+	for _, c := range changes {
+		fmt.Fprint(cmd.OutOrStdout(), c.Diff())
+	}
+	return changes, nil
+}
+
+func untouched(err error) error { return fmt.Errorf("%w (nothing was changed)", err) }
+
+func uninstallLine(scope install.Scope) string {
+	if scope == install.User {
+		return "otelcol-claude uninstall"
+	}
+	return "otelcol-claude uninstall --scope " + string(scope)
+}
+
+// printField prints a line of an indented list, unless its value is empty.
+func printField(out io.Writer, name, value string) {
+	if value != "" {
+		fmt.Fprintf(out, "  %-12s %s\n", name, value)
+	}
+}
+
+func printBackups(out io.Writer, changes []install.Change) {
+	for _, c := range changes {
+		printField(out, "Backup", c.Backup)
+	}
+}
+
+func printOtherScopes(out io.Writer, scope install.Scope) {
+	places, _ := install.Places() // a scope that cannot be found or read is for doctor to report
+	for _, p := range places {
+		if in, _ := p.Read(); in.HasHooks() && p.Scope != scope {
+			fmt.Fprintf(out, "The %s scope has the hooks as well: %q removes those.\n", p.Scope, uninstallLine(p.Scope))
+		}
+	}
+}
+
+func headersCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                install.HeadersCommand,
+		Short:              "Print the hook's token as OTLP headers, for Claude Code's otelHeadersHelper",
+		Hidden:             true,
+		DisableFlagParsing: true, // the arguments are the hook's
+		RunE: func(cmd *cobra.Command, args []string) error {
+			settings, err := sender.ParseArgs(args)
+			if err != nil {
+				return err
+			}
+			token, err := settings.Token()
+			if err != nil {
+				return err
+			}
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]string{"Authorization": "Bearer " + token})
+		},
+	}
+}

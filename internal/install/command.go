@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"strings"
 
-	"mvdan.cc/sh/v3/shell"
+	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/sender"
@@ -51,12 +51,34 @@ func (h Hook) Exists() bool {
 // ParseCommand is the inverse of Hook.Command.
 func ParseCommand(command string) (Hook, error) {
 	line, ok := strings.CutSuffix(command, guard+marker)
-	words, err := shell.Fields(line, nil)
-	if !ok || err != nil || len(words) == 0 || !filepath.IsAbs(words[0]) {
+	words := literalWords(line)
+	if !ok || len(words) == 0 || !filepath.IsAbs(words[0]) {
 		return Hook{}, errors.New("the hook's command is not one that install wrote")
 	}
 	settings, err := sender.ParseArgs(words[1:])
 	return Hook{filepath.FromSlash(words[0]), settings}, err
+}
+
+// literalWords splits a shell line that has quoting and nothing to expand, or returns nil.
+func literalWords(line string) (words []string) {
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(line)) {
+		if err != nil {
+			return nil
+		}
+		for node := range syntax.Preorder(word) {
+			switch node.(type) {
+			case *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+			default:
+				return nil
+			}
+		}
+		text, err := expand.Literal(nil, word)
+		if err != nil {
+			return nil
+		}
+		words = append(words, text)
+	}
+	return words
 }
 
 // shellLine quotes for a POSIX shell, which on Windows is Git Bash.

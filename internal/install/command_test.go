@@ -53,6 +53,13 @@ func TestCommandIsHarmlessWithoutItsProgram(t *testing.T) {
 	runAsClient(t, h)
 }
 
+func TestOnlyALiteralCommandIsParsed(t *testing.T) {
+	for _, line := range []string{"", "hook", "/hook; other", "/hook --home $HOME", `/hook --home "$(id)"`, "/hook --home <(id)", "/hook {1..999999999}"} {
+		_, err := ParseCommand(line + guard + marker)
+		require.Error(t, err, line)
+	}
+}
+
 func FuzzCommand(f *testing.F) {
 	f.Add("bin/hook", "my home")
 	f.Add(`it's "x" $y {a,b} ~`, "a=b # otelcol-claude")

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/doctor"
+	"github.com/otelcol-claude/otelcol-claude/internal/visible"
+)
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show what is installed and what is running",
+		Args:  usage(cobra.NoArgs),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			status, err := doctor.Look(cmd.Context())
+			if err != nil {
+				return err
+			} else if asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(status)
+			}
+			printSetupStatus(cmd.OutOrStdout(), status)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printSetupStatus(out io.Writer, status doctor.Status) {
+	line := func(name, format string, args ...any) {
+		fmt.Fprintf(out, "%-10s %s\n", name, visible.Line(fmt.Sprintf(format, args...)))
+	}
+	if !status.Installed {
+		line("Hooks", `not installed: run "otelcol-claude up" or "otelcol-claude install"`)
+	}
+	for _, s := range status.Scopes {
+		if s.Error != "" {
+			line("Settings", "%s", s.Error)
+		}
+		if len(s.Events) > 0 {
+			line("Hooks", "installed on %d events in %s (%s scope)", len(s.Events), s.Settings, s.Scope)
+		}
+		if s.Missing {
+			line("", "but %s is missing: install again", s.Program)
+		}
+		if s.Telemetry != "" {
+			line("Telemetry", "sent to %s", s.Telemetry)
+		}
+		if s.Skill != "" {
+			line("Skill", "%s", s.Skill)
+		}
+	}
+	switch status.Collector {
+	case "down":
+		line("Collector", "not running at %s", status.Endpoint)
+	case "remote":
+		line("Collector", `at %s: "otelcol-claude doctor" tests it`, status.Endpoint)
+	case "ok", "running":
+		line("Collector", "running at %s", status.Endpoint)
+	default:
+		line("Collector", "running at %s, but its state is %q", status.Endpoint, status.Collector)
+	}
+	if status.Service != doctor.NoService {
+		line("Service", "%s", status.Service)
+	}
+	line("Spool", "%d waiting", status.Spooled)
+	line("Home", "%s", status.Home)
+}
+
+func doctorCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Send a test event down the whole path, and name each fault with its fix",
+		Args:  usage(cobra.NoArgs),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			findings, err := doctor.Examine(cmd.Context())
+			if err != nil {
+				return err
+			} else if asJSON {
+				err = json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"findings": findings})
+			} else {
+				printDiagnosis(cmd.OutOrStdout(), findings)
+			}
+			if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Level == doctor.Fault }) {
+				return errors.New("recording needs mending: see the faults above")
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printDiagnosis(out io.Writer, findings []doctor.Finding) {
+	for _, f := range findings {
+		fmt.Fprintf(out, "%-6s %s\n", f.Level, visible.Line(f.Text))
+		if f.Fix != "" {
+			fmt.Fprintf(out, "       fix: %s\n", visible.Line(f.Fix))
+		}
+	}
+}

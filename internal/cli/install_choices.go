@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+	"github.com/otelcol-claude/otelcol-claude/internal/install"
+	"github.com/otelcol-claude/otelcol-claude/internal/sender"
+)
+
+// installChoices are the flags that shape an installation. Where one is not given, the
+// environment decides, then what is already installed, then the default.
+type installChoices struct {
+	hook             sender.Settings
+	clientVersion    string
+	telemetry, skill bool
+	otlpEndpoint     string
+	// local sends events to this machine's collector, whatever was installed before.
+	local bool
+}
+
+func (c *installChoices) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&c.hook.Endpoint, "endpoint", "", "the `URL` to which the hook sends events (default http://localhost:4319)")
+	flags.StringVar(&c.clientVersion, "client-version", "", "register the events of this `version` of Claude Code, without asking claude for its own")
+	flags.BoolVar(&c.telemetry, "telemetry", false, "also record Claude Code's own OTLP logs and spans; =false takes that back")
+	flags.StringVar(&c.otlpEndpoint, "otlp-endpoint", "", "the `URL` for --telemetry (default http://localhost:4318)")
+	flags.BoolVar(&c.skill, "skill", false, "add the skill with which Claude audits a recorded session; =false takes it back")
+}
+
+func (c *installChoices) addRemoteFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&c.hook.TokenFile, "token-file", "", "the `file` from which the hook reads its token (default ingest.token in the home)")
+	flags.StringVar(&c.hook.CAFile, "ca-file", "", "a `file` of certificates that the hook trusts")
+	flags.StringVar(&c.hook.Proxy, "proxy", "", "the `URL` of the hook's proxy")
+}
+
+func (c installChoices) options(cmd *cobra.Command, scope install.Scope, have install.Installation) (o install.Options, err error) {
+	if o.Hook.Settings, err = c.hookSettings(scope, have); err != nil {
+		return o, err
+	}
+	if o.Telemetry, err = c.telemetryEndpoint(cmd.Flags(), o.Hook.Settings, have); err != nil {
+		return o, exitError{statusUsage, err}
+	}
+	if o.Program, err = install.Self(); err != nil {
+		return o, err
+	}
+	if o.Hook.Program, err = install.FindHook(); err != nil {
+		return o, err
+	}
+	o.Skill = c.skill || have.HasSkill() && !cmd.Flags().Changed("skill")
+	o.Events, err = c.events(cmd, have)
+	return o, err
+}
+
+func (c installChoices) events(cmd *cobra.Command, have install.Installation) ([]string, error) {
+	if c.clientVersion != "" {
+		version, err := install.ParseVersion(c.clientVersion)
+		if err != nil {
+			return nil, exitError{statusUsage, fmt.Errorf("--client-version: %w", err)}
+		}
+		return install.Events(version), nil
+	}
+	version, err := install.ClientVersion(cmd.Context())
+	if err == nil {
+		return install.Events(version), nil
+	}
+	events := install.Events("")
+	if len(have.Events) > len(events) {
+		return have.Events, nil // chosen when the version was known
+	}
+	cmd.PrintErrf("Claude Code's version is unknown (%v).\nOnly the events of older versions are hooked: --client-version gives all of yours.\n", err)
+	return events, nil
+}
+
+func (c installChoices) hookSettings(scope install.Scope, have install.Installation) (sender.Settings, error) {
+	s := c.hook
+	old, _ := install.ParseCommand(have.Command) // one that is absent or garbled has nothing to keep
+	s.Endpoint = cmp.Or(s.Endpoint, os.Getenv(home.EnvEndpoint), install.HooksListener.MovedURL())
+	if !c.local {
+		s.Endpoint = cmp.Or(s.Endpoint, old.Endpoint)
+	}
+	if s.Endpoint == old.Endpoint { // one endpoint's token is not for another
+		s.TokenFile, s.CAFile, s.Proxy = cmp.Or(s.TokenFile, old.TokenFile), cmp.Or(s.CAFile, old.CAFile), cmp.Or(s.Proxy, old.Proxy)
+	}
+	var err error
+	switch dir, findErr := home.Find(); {
+	case scope == install.Managed: // each user has a home, and none a say in the endpoint
+		s.Managed, s.Endpoint = true, cmp.Or(s.Endpoint, home.Endpoint())
+	case os.Getenv(home.EnvHome) == "" && (old.Home != "" || scope == install.Project):
+		s.Home = old.Home
+	default: // the client may be started from a desktop, without this shell's variables
+		s.Home, err = string(dir), findErr
+	}
+	if err = errors.Join(err, existingFile(&s.TokenFile), existingFile(&s.CAFile)); err != nil {
+		return s, err
+	}
+	if proxy, _ := url.Parse(s.Proxy); proxy != nil && proxy.User != nil && scope == install.Project {
+		return s, exitError{statusUsage, errors.New("--proxy holds a password, and a project's settings get committed")}
+	}
+	if err = checkBaseURL("the endpoint", s.Endpoint); err != nil {
+		return s, exitError{statusUsage, err}
+	}
+	return s, nil
+}
+
+func (c installChoices) telemetryEndpoint(flags *pflag.FlagSet, hook sender.Settings, have install.Installation) (string, error) {
+	wanted := c.telemetry || !flags.Changed("telemetry") && (have.Telemetry != "" || c.otlpEndpoint != "")
+	if !wanted {
+		return "", nil
+	}
+	endpoint := cmp.Or(c.otlpEndpoint, install.OTLPHTTPListener.MovedURL())
+	// As with the token that it carries, the old address holds only beside the old endpoint.
+	if old, _ := install.ParseCommand(have.Command); old.Endpoint == hook.Endpoint {
+		endpoint = cmp.Or(endpoint, have.Telemetry)
+	}
+	if endpoint == "" {
+		s, err := sender.New(hook)
+		if err != nil {
+			return "", err
+		} else if !s.Local() {
+			return "", errors.New("with a remote endpoint, telemetry needs --otlp-endpoint: Claude Code sends it there itself, unredacted")
+		}
+		endpoint = install.OTLPHTTPListener.URL()
+	}
+	return strings.TrimRight(endpoint, "/"), checkBaseURL("--otlp-endpoint", endpoint)
+}
+
+// existingFile makes a path, if there is one, absolute: hooks run in any folder.
+func existingFile(path *string) (err error) {
+	if *path == "" {
+		return nil
+	}
+	if *path, err = filepath.Abs(*path); err == nil {
+		_, err = os.Stat(*path)
+	}
+	return err
+}
+
+func checkBaseURL(name, text string) error {
+	u, err := url.Parse(text)
+	switch {
+	case text == "":
+	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
+		return fmt.Errorf("%s must be a URL that begins with http:// or https://", name)
+	case u.User != nil || u.RawQuery != "":
+		return fmt.Errorf("%s is written into the settings, so it takes no password or query: use --token-file", name)
+	}
+	return nil
+}
