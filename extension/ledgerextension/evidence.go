@@ -79,7 +79,7 @@ func (e *ledgerExtension) startEvidence(life context.Context, host component.Hos
 		Logger: e.set.Logger, OnVerdict: e.countVerdict,
 		OnAlarms: func(alarms []evidence.Alarm) { reportAlarms(host, alarms) },
 	})
-	(&api.Ledger{Ledger: e.handle.Ledger, OnVerdict: e.evidence.Observe}).Register(&e.router)
+	(&api.Ledger{Ledger: e.handle.Ledger, Views: e.views, OnVerdict: e.evidence.Observe}).Register(&e.router)
 	(&api.Evidence{Service: e.evidence, Views: e.views}).Register(&e.router)
 
 	e.work.Go(func() { e.evidence.Run(life) })

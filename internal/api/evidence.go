@@ -31,27 +31,18 @@ type Evidence struct {
 
 // Register adds the routes.
 func (a *Evidence) Register(rt *Router) {
-	handle := func(pattern string, least Role, handler Handler) {
-		rt.Handle(pattern, least, func(w http.ResponseWriter, r *http.Request, caller Caller) error {
-			err := handler(w, r, caller)
-			if refusal, ok := errors.AsType[evidence.Refusal](err); ok {
-				return refusalError(refusal)
-			}
-			return err
-		})
-	}
-	handle("GET /api/runs/{id}/bundle", ReadOwn, a.bundle)
-	handle("GET /api/export", ReadOwn, a.export)
-	handle("POST /api/verify", ReadOwn, answering(http.StatusOK, a.trace))
-	handle("GET /api/keys", ReadOwn, answering(http.StatusOK, a.keys))
-	handle("GET /api/evidence", ReadAll, answering(http.StatusOK, a.status))
-	handle("GET /api/actions", ReadAll, answering(http.StatusOK, a.actions))
-	handle("GET /api/holds", ReadAll, answering(http.StatusOK, a.holds))
-	handle("POST /api/holds", Admin, answering(http.StatusCreated, a.placeHold))
-	handle("DELETE /api/holds/{id}", Admin, a.releaseHold)
-	handle("DELETE /api/runs/{id}", Admin, answering(http.StatusOK, a.eraseRun))
-	handle("POST /api/erasures", Admin, answering(http.StatusOK, a.erase))
-	handle("POST /api/keys", Admin, answering(http.StatusOK, a.rotate))
+	rt.Handle("GET /api/runs/{id}/bundle", ReadOwn, a.bundle)
+	rt.Handle("GET /api/export", ReadOwn, a.export)
+	rt.Handle("POST /api/verify", ReadOwn, answering(http.StatusOK, a.trace))
+	rt.Handle("GET /api/keys", ReadOwn, answering(http.StatusOK, a.keys))
+	rt.Handle("GET /api/evidence", ReadAll, answering(http.StatusOK, a.status))
+	rt.Handle("GET /api/actions", ReadAll, answering(http.StatusOK, a.actions))
+	rt.Handle("GET /api/holds", ReadAll, answering(http.StatusOK, a.holds))
+	rt.Handle("POST /api/holds", Admin, answering(http.StatusCreated, a.placeHold))
+	rt.Handle("DELETE /api/holds/{id}", Admin, a.releaseHold)
+	rt.Handle("DELETE /api/runs/{id}", Admin, answering(http.StatusOK, a.eraseRun))
+	rt.Handle("POST /api/erasures", Admin, answering(http.StatusOK, a.erase))
+	rt.Handle("POST /api/keys", Admin, answering(http.StatusOK, a.rotate))
 }
 
 // The bodies of requests and answers that are no type of package evidence.
@@ -128,7 +119,11 @@ func (a *Evidence) trace(r *http.Request, caller Caller) (none evidence.Provenan
 	if err != nil {
 		return none, err
 	}
-	return a.Service.Trace(r.Context(), caller.Scope(), digest)
+	p, err := a.Service.Trace(r.Context(), caller.Scope(), digest)
+	if p.Error == ledger.ChainBroken && caller.Role < ReadAll {
+		p.Message = "the ledger is damaged" // the cause may name another's run
+	}
+	return p, err
 }
 
 func (a *Evidence) status(*http.Request, Caller) (evidence.Status, error) {

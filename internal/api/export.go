@@ -14,6 +14,10 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/views"
 )
 
+// writePatience is how long a stream waits for a client to take each piece. A stalled one
+// would otherwise hold a database transaction for ever.
+const writePatience = 30 * time.Second
+
 // WarningHeader says, as a quoted string, what a plain copy lacks.
 const WarningHeader = "Ledger-Warning"
 
@@ -47,8 +51,8 @@ func (a *Evidence) export(w http.ResponseWriter, r *http.Request, caller Caller)
 
 func (a *Evidence) send(w http.ResponseWriter, r *http.Request, caller Caller, o evidence.Order) (err error) {
 	ctx := r.Context()
-	for i := 0; caller.Role < ReadAll && i < len(o.Runs); i++ {
-		if o.Runs[i], err = a.Views.Resolve(ctx, caller.Scope(), o.Runs[i]); err != nil {
+	for i, prefix := range o.Runs {
+		if o.Runs[i], err = caller.own(ctx, a.Views, prefix); err != nil {
 			return err
 		}
 	}
@@ -59,8 +63,8 @@ func (a *Evidence) send(w http.ResponseWriter, r *http.Request, caller Caller, o
 	name, mediaType := describeFile(x.Order)
 	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
-	if x.Warning != "" {
-		w.Header().Set(WarningHeader, strconv.QuoteToASCII(x.Warning))
+	if x.Warning != nil {
+		w.Header().Set(WarningHeader, strconv.QuoteToASCII(caller.conceal(x.Warning).Error()))
 	}
 	stream(w, func(out io.Writer) error { return x.Write(ctx, out) })
 	return nil

@@ -1,22 +1,20 @@
 package api
 
 import (
-	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
-	"time"
 
+	"github.com/otelcol-claude/otelcol-claude/internal/evidence"
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
-	"github.com/otelcol-claude/otelcol-claude/internal/record"
+	"github.com/otelcol-claude/otelcol-claude/internal/views"
 )
-
-// writePatience is how long a stream waits for a client to take each piece. A stalled one
-// would otherwise hold a database transaction for ever.
-const writePatience = 30 * time.Second
 
 // Ledger serves the routes that answer from the ledger alone.
 type Ledger struct {
 	Ledger *ledger.Ledger
+	// Views tell whose a run is, and are not asked for a caller who may read all.
+	Views *views.Views
 	// OnVerdict is told of each verification.
 	OnVerdict func(ledger.Verdict)
 
@@ -28,8 +26,8 @@ func (a *Ledger) Register(rt *Router) {
 	a.verifying = make(chan struct{}, 1)
 	rt.Handle("GET /api/checkpoint", ReadOwn, a.checkpoint)
 	rt.Handle("GET /api/verify", ReadAll, a.verify)
-	rt.Handle("GET /api/runs/{id}/verify", ReadAll, a.verifyRun)
-	rt.Handle("GET /api/runs/{id}/entries", ReadAll, a.entries)
+	rt.Handle("GET /api/runs/{id}/verify", ReadOwn, a.verifyRun)
+	rt.Handle("GET /api/runs/{id}/entries", ReadOwn, a.entries)
 }
 
 func (a *Ledger) checkpoint(w http.ResponseWriter, r *http.Request, _ Caller) error {
@@ -53,15 +51,29 @@ func (a *Ledger) verify(w http.ResponseWriter, r *http.Request, _ Caller) error 
 	case <-r.Context().Done():
 		return r.Context().Err()
 	}
-	return a.writeVerdict(w, a.Ledger.Verify(r.Context()))
+	return writeVerdict(w, a.observed(a.Ledger.Verify(r.Context())))
 }
 
-func (a *Ledger) verifyRun(w http.ResponseWriter, r *http.Request, _ Caller) error {
-	return a.writeVerdict(w, a.Ledger.VerifyRun(r.Context(), r.PathValue("id")))
+func (a *Ledger) verifyRun(w http.ResponseWriter, r *http.Request, caller Caller) error {
+	prefix := r.PathValue("id")
+	id, err := caller.own(r.Context(), a.Views, prefix)
+	if err != nil {
+		return writeVerdict(w, ledger.Verdict{RunID: &prefix}.Fail(ledger.Failure(ledgerError(err).Code), caller.conceal(err)))
+	}
+	v := a.observed(a.Ledger.VerifyRun(r.Context(), id))
+	if v.Error == ledger.ChainBroken {
+		damage := caller.concealDamage(v.Findings, id)
+		v.Findings, v.Message = damage, damage.Error()
+	}
+	return writeVerdict(w, v)
 }
 
-func (a *Ledger) writeVerdict(w http.ResponseWriter, v ledger.Verdict) error {
+func (a *Ledger) observed(v ledger.Verdict) ledger.Verdict {
 	a.OnVerdict(v)
+	return v
+}
+
+func writeVerdict(w http.ResponseWriter, v ledger.Verdict) error {
 	status := http.StatusOK // for damage too: the question was answered
 	if v.Error != "" && v.Error != ledger.ChainBroken {
 		status = failureStatus[v.Error]
@@ -89,33 +101,23 @@ func ledgerError(err error) *Error {
 	return &Error{Status: failureStatus[failure], Code: string(failure), Message: err.Error(), Matches: matches}
 }
 
-func (a *Ledger) entries(w http.ResponseWriter, r *http.Request, _ Caller) error {
+func (a *Ledger) entries(w http.ResponseWriter, r *http.Request, caller Caller) error {
 	ctx := r.Context()
+	id, err := caller.own(ctx, a.Views, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
 	v, err := a.Ledger.View(ctx)
 	if err != nil {
 		return err
 	}
 	defer v.Close()
-	id, err := v.Resolve(ctx, r.PathValue("id"))
-	if errors.Is(err, ledger.ErrRunNotFound) && v.Damage != nil {
+	if id, err = v.Resolve(ctx, id); errors.Is(err, ledger.ErrRunNotFound) && v.Damage != nil {
 		return v.Damage
 	} else if err != nil {
 		return err
 	}
-	indexes, err := v.Indexes(ctx, ledger.RunHash(id))
-	if err != nil {
-		return err
-	}
 	w.Header().Set("Content-Type", "application/jsonl")
-	control, lines := http.NewResponseController(w), json.NewEncoder(w)
-	lines.SetEscapeHTML(false)
-	defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // a writer without deadlines has none to clear
-	err = v.Entries(ctx, indexes, func(e ledger.Entry) error {
-		_ = control.SetWriteDeadline(time.Now().Add(writePatience))
-		return lines.Encode(record.NewEntryJSON(id, e))
-	})
-	if err != nil {
-		panic(http.ErrAbortHandler) // net/http's way to break the connection, so that a part is not taken for the whole
-	}
+	stream(w, func(out io.Writer) error { return evidence.WriteJSONL(ctx, out, v, id) })
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/evidence"
 )
 
 // Role is what a caller may do. Each includes those before it.
@@ -45,7 +47,7 @@ func (rt *Router) Handle(pattern string, least Role, handler Handler) {
 			err = handler(w, r, caller)
 		}
 		if err != nil {
-			WriteError(w, err)
+			WriteError(w, caller.conceal(err))
 		}
 	})
 }
@@ -89,6 +91,9 @@ func (e *Error) Error() string { return e.Message }
 func AsError(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
+	}
+	if r, ok := errors.AsType[evidence.Refusal](err); ok {
+		return refusalError(r)
 	}
 	return ledgerError(err)
 }

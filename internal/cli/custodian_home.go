@@ -104,7 +104,7 @@ func (c *homeCustodian) close() (err error) {
 	return err
 }
 
-func (c *homeCustodian) export(ctx context.Context, o evidence.Order, search url.Values, out io.Writer) (string, error) {
+func (c *homeCustodian) export(ctx context.Context, o evidence.Order, search url.Values, out io.Writer) (warning string, _ error) {
 	if len(search) > 0 {
 		query, err := views.ParseSearchQuery(search, time.Now())
 		if err == nil {
@@ -124,7 +124,10 @@ func (c *homeCustodian) export(ctx context.Context, o evidence.Order, search url
 	if err != nil {
 		return "", err
 	}
-	return x.Warning, x.Write(ctx, out)
+	if x.Warning != nil {
+		warning = x.Warning.Error()
+	}
+	return warning, x.Write(ctx, out)
 }
 
 func (c *homeCustodian) erase(ctx context.Context, r api.ErasureRequest) (evidence.Plan, error) {

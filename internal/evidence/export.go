@@ -32,6 +32,8 @@ const (
 	witnessPatience = 3 * time.Second
 )
 
+var errUnrecorded = errors.New("the export is not recorded in the ledger, which cannot be signed here")
+
 // Order asks for an export.
 type Order struct {
 	Runs   []string // ids, or unique prefixes
@@ -43,7 +45,7 @@ type Order struct {
 type Export struct {
 	Order // with whole ids
 	// Warning says what a plain copy lacks: intact entries, or a record in the ledger.
-	Warning string
+	Warning error
 
 	s *Service
 }
@@ -72,7 +74,7 @@ func (s *Service) Export(ctx context.Context, by string, o Order) (*Export, erro
 			if s.Observe(verdict); format != FormatJSONL || verdict.Error != ledger.ChainBroken {
 				return nil, verdict.Err()
 			}
-			x.Warning = verdict.Message
+			x.Warning = verdict.Err()
 			break
 		}
 	}
@@ -88,7 +90,7 @@ func (s *Service) Export(ctx context.Context, by string, o Order) (*Export, erro
 		return nil, err
 	default:
 		s.set.Logger.Warn("Exported, with no record in the ledger", append(fields, zap.Error(err))...)
-		x.Warning = cmp.Or(x.Warning, "the export is not recorded in the ledger, which cannot be signed here")
+		x.Warning = cmp.Or(x.Warning, errUnrecorded)
 	}
 	if format == FormatBundle && s.set.Anchors.Policy != nil {
 		ctx, cancel := context.WithTimeout(ctx, witnessPatience)

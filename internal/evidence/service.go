@@ -15,6 +15,7 @@ import (
 
 	"github.com/otelcol-claude/otelcol-claude/internal/anchor"
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
+	"github.com/otelcol-claude/otelcol-claude/internal/redact"
 	"github.com/otelcol-claude/otelcol-claude/internal/views"
 )
 
@@ -110,6 +111,8 @@ func checkReason(reason string) (string, error) {
 		return "", refuse(CodeBadRequest, "a reason is needed, for the record")
 	case utf8.RuneCountInString(reason) > maxReason:
 		return "", refuse(CodeBadRequest, "the reason is longer than %d characters", maxReason)
+	case redact.HasSecret(reason):
+		return "", refuse(CodeBadRequest, "the reason seems to hold a secret, and could never be erased: describe it instead")
 	}
 	return reason, nil
 }
