@@ -3,8 +3,10 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -141,7 +143,11 @@ func (t installTarget) change(cmd *cobra.Command, place install.Place, want inst
 	case err != nil:
 		return nil, untouched(err)
 	case !t.dryRun:
-		return place.Apply(cmd.Context(), want)
+		changes, err = place.Apply(cmd.Context(), want)
+		if t.scope == install.Managed && errors.Is(err, fs.ErrPermission) {
+			err = fmt.Errorf("%w: managed settings need an administrator, so try sudo", err)
+		}
+		return changes, err
 	case len(changes) == 0:
 		fmt.Fprintf(cmd.OutOrStdout(), "Nothing would change in %s.\n", place.Settings)
 	}

@@ -16,7 +16,7 @@ type Level string
 const (
 	OK    Level = "ok"
 	Note  Level = "note"  // worth knowing, and no obstacle to recording
-	Fault Level = "fault" // events are, or will be, missing from the ledger
+	Fault Level = "fault" // a person must act
 )
 
 // Finding is the result of one check.

@@ -66,6 +66,9 @@ func (e *examination) checkHooks(ctx context.Context, places []install.Place, fi
 		e.ok("%d events are hooked in %s", len(in.Events), p.Settings)
 		e.checkEvents(p.Scope, in.Events, version)
 		e.checkSwitches(p.Scope, files)
+		if in.LeaksToken() {
+			e.fault(reinstall(p.Scope), "the telemetry now goes elsewhere, and otelHeadersHelper sends our token along")
+		}
 		switch {
 		case first == nil:
 			first = &in

@@ -9,6 +9,7 @@ package install
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/jsonedit"
@@ -52,6 +53,10 @@ func New(o Options) (Installation, error) {
 
 // HasHooks reports whether any event is recorded.
 func (in Installation) HasHooks() bool { return len(in.Events) > 0 }
+
+// LeaksToken reports whether the user has pointed the telemetry elsewhere, while our
+// helper still gives it the token.
+func (in Installation) LeaksToken() bool { return in.helper != "" && in.Telemetry == "" }
 
 // HasSkill reports whether the skill is part of the installation.
 func (in Installation) HasSkill() bool { return in.skill != "" }
@@ -104,7 +109,10 @@ func (p Place) Read() (Installation, error) {
 }
 
 func installedIn(root *jsonedit.Value) Installation {
-	in := Installation{Telemetry: readTelemetry(root), helper: root.Get(helperKey).Text()}
+	in := Installation{Telemetry: readTelemetry(root)}
+	if helper := root.Get(helperKey); isOurHelper(helper) {
+		in.helper = helper.Text()
+	}
 	in.Events, in.Command = readHooks(root)
 	return in
 }
@@ -207,5 +215,6 @@ func (p Place) original(now content, have Installation) (content, bool) {
 		}
 	}
 	_, fromNothing, _ := edit(content{}, have) // empty settings take any installation
-	return content{}, fromNothing == now
+	_, notLink := os.Readlink(p.Settings)      // a link must not be left dangling
+	return content{}, fromNothing == now && notLink != nil
 }

@@ -39,7 +39,6 @@ const usersSettings = `{
 func scratch(t *testing.T, scope Scope) Place {
 	t.Helper()
 	testenv.Scratch(t)
-	t.Setenv(EnvManagedDir, t.TempDir())
 	t.Setenv(envEnable, "")
 	t.Chdir(t.TempDir())
 	p, err := Locate(scope)
@@ -286,6 +285,16 @@ func TestLinkModeAndOwnerAreKept(t *testing.T) {
 	seen, err := io.ReadAll(reader)
 	require.NoError(t, err)
 	require.Equal(t, usersSettings, string(seen), "the file is replaced in one step, and not rewritten under a reader")
+}
+
+func TestALinkIsNotLeftDangling(t *testing.T) {
+	p, target := scratch(t, User), filepath.Join(t.TempDir(), "claude.json")
+	require.NoError(t, os.MkdirAll(filepath.Dir(p.Settings), 0o700))
+	require.NoError(t, os.Symlink(target, p.Settings))
+	apply(t, p, installation(t))
+	require.Contains(t, get(t, target), marker)
+	apply(t, p, Installation{})
+	require.Equal(t, "{}\n", get(t, p.Settings))
 }
 
 func TestBadSettingsAreRefusedUntouched(t *testing.T) {

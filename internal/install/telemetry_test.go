@@ -50,6 +50,7 @@ func TestTelemetryThatTheUserRedirectedIsTheirs(t *testing.T) {
 	have, err := p.Read()
 	require.NoError(t, err)
 	require.Empty(t, have.Telemetry)
+	require.True(t, have.LeaksToken())
 
 	apply(t, p, Installation{})
 	require.JSONEq(t, `{"env": {
