@@ -26,6 +26,10 @@ receivers:
     endpoint: ${env:OTELCOL_CLAUDE_HOOKS_ADDR:-localhost:4319}
     auth:
       authenticator: bearertokenauth/ingest
+    drain_spool: true
+    transcripts:
+      enabled: true
+      history: ${env:OTELCOL_CLAUDE_HISTORY:-true}
   otlp:
     protocols:
       grpc:
@@ -36,6 +40,7 @@ receivers:
       http:
         endpoint: ${env:OTELCOL_CLAUDE_OTLP_HTTP_ADDR:-localhost:4318}
         max_request_body_size: 67108864
+        read_timeout: 10s # for a body's first 64 KiB; admission times the rest
         middlewares: [{id: admission}]
         auth:
           authenticator: bearertokenauth/ingest

@@ -20,9 +20,6 @@ receivers:
     tls: *tls
     auth:
       authenticator: token_auth/ingest
-    drain_spool: false
-    transcripts:
-      enabled: false
   otlp:
     protocols:
       grpc:
@@ -36,6 +33,7 @@ receivers:
         tls: *tls
         # Agents take 64 MiB, which grows as JSON becomes OTLP and secrets become markers.
         max_request_body_size: 134217728
+        read_timeout: 10s # for a body's first 64 KiB; admission times the rest
         middlewares: [{id: admission}]
         auth:
           authenticator: token_auth/ingest
