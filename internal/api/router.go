@@ -95,6 +95,9 @@ func AsError(err error) *Error {
 	if r, ok := errors.AsType[evidence.Refusal](err); ok {
 		return refusalError(r)
 	}
+	if e := queryError(err); e != nil {
+		return e
+	}
 	return ledgerError(err)
 }
 

@@ -22,7 +22,7 @@ import (
 )
 
 func queryCommands() []*cobra.Command {
-	return []*cobra.Command{sessionsCommand(), showCommand(), searchCommand(), costCommand(), diffCommand()}
+	return []*cobra.Command{sessionsCommand(), showCommand(), searchCommand(), costCommand(), diffCommand(), rebuildCommand()}
 }
 
 // query is a command that asks the API. Flags that it declares become the request's parameters.

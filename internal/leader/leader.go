@@ -24,7 +24,7 @@ const (
 // Run calls work whenever this process is the one to do the named job, and returns once ctx
 // has ended and work has returned. Work must go on until its context ends, which it does
 // when the job is lost. A process that was paused may do a little work after that, so a
-// job must be safe to repeat. onError is told of each failure to reach the database.
+// job must be safe to repeat. onError is told when the database fails in a new way.
 //
 // A SQLite ledger has one collector, so there work is simply called.
 func Run(ctx context.Context, dsn, job string, work func(context.Context), onError func(error)) {
@@ -32,8 +32,9 @@ func Run(ctx context.Context, dsn, job string, work func(context.Context), onErr
 		work(ctx)
 		return
 	}
-	for {
-		if err := stand(ctx, dsn, job, work); err != nil && ctx.Err() == nil {
+	for told := ""; ; {
+		if err := stand(ctx, dsn, job, work); err != nil && ctx.Err() == nil && err.Error() != told {
+			told = err.Error()
 			onError(fmt.Errorf("stand for the job %q: %w", job, err))
 		}
 		if !sleep(ctx) {

@@ -60,7 +60,7 @@ func (j *EntryJSON) setRecord(r Record) {
 			"trace_id": l.TraceID().String(), "span_id": l.SpanID().String(),
 			"time": l.Timestamp().AsTime(), "observed_time": l.ObservedTimestamp().AsTime(),
 			"severity_number": int(l.SeverityNumber()), "severity_text": l.SeverityText(), "event_name": l.EventName(),
-			"body": plain(l.Body()), "attributes": plainMap(l.Attributes()),
+			"body": Plain(l.Body()), "attributes": plainMap(l.Attributes()),
 		}
 		return
 	}
@@ -86,20 +86,20 @@ type object = map[string]any
 func plainMap(m pcommon.Map) object {
 	o := make(object, m.Len())
 	for key, value := range m.All() {
-		o[key] = plain(value)
+		o[key] = Plain(value)
 	}
 	return o
 }
 
-// plain is Value.AsRaw, but for the numbers that JSON lacks, which become strings.
-func plain(v pcommon.Value) any {
+// Plain is Value.AsRaw, but for the numbers that JSON lacks, which become strings.
+func Plain(v pcommon.Value) any {
 	switch v.Type() {
 	case pcommon.ValueTypeMap:
 		return plainMap(v.Map())
 	case pcommon.ValueTypeSlice:
 		list := make([]any, v.Slice().Len())
 		for i, element := range v.Slice().All() {
-			list[i] = plain(element)
+			list[i] = Plain(element)
 		}
 		return list
 	case pcommon.ValueTypeDouble:

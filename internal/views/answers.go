@@ -208,8 +208,8 @@ type Row struct {
 	Left   int64  `json:"ctx_after_tokens,omitempty"`
 	Tool   *Tool  `json:"tool,omitempty"`
 	Agent  *Agent `json:"agent,omitempty"` // the one whose rows follow
-
-	entry int64 // that holds the text
+	// Entry is the index of the entry that holds the text, or a tool call's input; or session.NoEntry.
+	Entry int64 `json:"entry"`
 }
 
 // TimelineQuery selects a page of a run's rows.
@@ -235,6 +235,7 @@ type Timeline struct {
 // Change is what turns one version of a run's timeline into a later one.
 type Change struct {
 	Run     Run      `json:"run"`
+	Reset   bool     `json:"reset"`   // drop all rows first: Rows is the whole timeline
 	Rows    []Row    `json:"rows"`    // new, changed or moved, in order
 	Removed []string `json:"removed"` // ids of rows
 }

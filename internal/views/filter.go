@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/otelcol-claude/otelcol-claude/internal/redact"
 	"github.com/otelcol-claude/otelcol-claude/internal/session"
 	"github.com/otelcol-claude/otelcol-claude/internal/when"
 )
@@ -103,6 +104,13 @@ func ParseUsageQuery(values url.Values, now time.Time) (UsageQuery, error) {
 	p := newParser(values, now)
 	q := UsageQuery{Filter: p.filter(), Zone: p.now.Location(), Limit: p.page().Limit}
 	return q, p.err
+}
+
+// ParseFilter is ParseUsageQuery without limit.
+func ParseFilter(values url.Values, now time.Time) (Filter, error) {
+	p := newParser(values, now)
+	f := p.filter()
+	return f, p.err
 }
 
 // ParseTimelineQuery reads the parameters from, at and limit.
@@ -201,7 +209,7 @@ func choice[T ~string](p *parser, name string, choices ...T) T {
 }
 
 var (
-	secretMarker = regexp.MustCompile(`\[REDACTED:([a-z][a-z0-9-]{0,31}):([0-9a-f]{8})\]`)
+	secretMarker = regexp.MustCompile(redact.MarkerPattern)
 	fingerprint  = regexp.MustCompile(`^[0-9a-f]{8}$`)
 )
 

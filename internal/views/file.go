@@ -1,0 +1,121 @@
+package views
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/flags"
+	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
+)
+
+// A batch ends at this many entries, or once its facts have this many bytes.
+const (
+	batchEntries = 16384
+	batchBytes   = 16 << 20
+)
+
+// flagRules returns the rules with which the views were begun. Whoever adds to them uses those.
+func (s *state) flagRules() (*flags.Table, error) {
+	var extra []flags.Rule
+	if err := decode(s.rules, &extra); err != nil {
+		return nil, err
+	}
+	table, err := flags.New(extra)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errMalformed, err)
+	}
+	return table, nil
+}
+
+// readBatch visits the facts of one batch of the entries with from <= index < to, and returns
+// where the next begins.
+func readBatch(ctx context.Context, v *ledger.View, rules *flags.Table, from, to int64, visit func(e ledger.Entry, encoded []byte)) (int64, error) {
+	indexes := make([]int64, min(to-from, batchEntries))
+	for i := range indexes {
+		indexes[i] = from + int64(i)
+	}
+	next, size := from+int64(len(indexes)), 0
+	errFull := errors.New("the batch is full")
+	err := v.Entries(ctx, indexes, func(e ledger.Entry) error {
+		if f, ok := newFact(e, rules); ok {
+			encoded := encode(&f)
+			visit(e, encoded)
+			if size += len(encoded); size >= batchBytes {
+				next = e.Index + 1
+				return errFull
+			}
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errFull) {
+		return 0, fmt.Errorf("read entries from %d: %w", from, err)
+	}
+	return next, nil
+}
+
+// arrival is what one batch has of one run.
+type arrival struct {
+	chunks
+	since, length int64
+	erased        ledger.Run
+}
+
+// file adds the facts of the next batch. An erasure in it is applied to every table at once.
+func (v *Views) file(t *tx, view *ledger.View) error {
+	rules, err := t.flagRules()
+	if err != nil {
+		return err
+	}
+	var arrivals []*arrival
+	byRun := map[ledger.Hash]*arrival{}
+	next, err := readBatch(t.ctx, view, rules, t.filed, view.Head.Size, func(e ledger.Entry, encoded []byte) {
+		a := byRun[e.Run]
+		if a == nil {
+			a = &arrival{chunks: chunks{run: t.keyOfHash(e.Run)}, since: e.Index}
+			byRun[e.Run], arrivals = a, append(arrivals, a)
+		}
+		a.add(e.Index, encoded)
+		if a.length = e.Position + 1; e.Kind == ledger.KindErase {
+			a.erased = view.Run(e.Run)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	var facts, stale []row
+	erased := map[int64]ledger.Run{}
+	for _, a := range arrivals {
+		facts, stale = append(facts, a.rows()...), append(stale, row{a.run, a.since, a.length})
+		if a.erased.Erased != nil {
+			erased[a.run] = a.erased
+		}
+	}
+	slices.SortFunc(facts, func(a, b row) int { return int(a[0].(int64) - b[0].(int64)) }) // so that they are appended
+	if err := errors.Join(t.insert(factsTable, facts...), t.insert(staleTable, stale...)); err != nil {
+		return err
+	}
+	t.filed, t.headSize, t.headRoot = next, view.Head.Size, view.Head.Root[:]
+	if err := v.purge(t, erased); err != nil {
+		return err
+	}
+	return t.writeState()
+}
+
+// purge removes the facts of erased entries, and all that was made of them.
+func (v *Views) purge(t *tx, erased map[int64]ledger.Run) error {
+	for run, head := range erased {
+		t.forget()
+		if err := t.repack(run, 0, func(f *fact) bool { return f.Erasure || !head.IsErased(f.Position) }); err != nil {
+			return err
+		}
+	}
+	for group := range slices.Chunk(slices.Collect(maps.Keys(erased)), groupRuns) {
+		if _, err := v.settle(t, group, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}

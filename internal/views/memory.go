@@ -1,0 +1,68 @@
+package views
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/session"
+)
+
+// memoryRuns is how many of the runs that saw a version are named.
+const memoryRuns = 20
+
+// Memory lists the memory files that runs saw. A version's text is a Detail of any of them.
+func (v *Views) Memory(ctx context.Context, scope Scope, f Filter) (m Memory, err error) {
+	m.Files = []MemoryFile{}
+	files, versions := map[[2]string]int{}, map[[3]string]int{} // positions
+	note := func(id, project string, seen session.MemoryFile) {
+		i, ok := files[[2]string{project, seen.Path}]
+		if !ok {
+			i, m.Files = len(m.Files), append(m.Files, MemoryFile{Project: project, Path: seen.Path, Scope: seen.Scope})
+			files[[2]string{project, seen.Path}] = i
+		}
+		file, at := &m.Files[i], seen.Time.UTC()
+		j, ok := versions[[3]string{project, seen.Path, seen.Digest}]
+		if !ok {
+			j = len(file.Versions)
+			versions[[3]string{project, seen.Path, seen.Digest}] = j
+			file.Versions = append(file.Versions, MemoryVersion{Digest: seen.Digest, FirstSeen: at, LastSeen: at, Row: rowID(kindMemory, seen.Digest)})
+		}
+		version := &file.Versions[j]
+		if at.Before(version.FirstSeen) {
+			version.FirstSeen = at
+		} else if at.After(version.LastSeen) {
+			version.LastSeen = at
+		}
+		if version.RunCount++; len(version.Runs) < memoryRuns {
+			version.Runs = append(version.Runs, id)
+		}
+	}
+	m.Freshness, err = v.query(ctx, func(t *tx) error {
+		c := t.selected(scope, f)
+		c.add(`length(r.memory) > 0`)
+		var id string
+		var runTerms, stored []byte
+		query := `SELECT r.id, r.terms, r.memory FROM view_runs r` + c.String() + ` ORDER BY r.started DESC, r.id DESC`
+		return t.each(query, c.args, []any{&id, &runTerms, &stored}, func() error {
+			var list []session.MemoryFile
+			err := decode(stored, &list)
+			once := map[[2]string]bool{} // a run can see a version, then another, and then the first again
+			for _, seen := range list {
+				if key := [2]string{seen.Path, seen.Digest}; !once[key] {
+					once[key] = true
+					note(id, terms(runTerms).first(fieldProject), seen)
+				}
+			}
+			return err
+		})
+	})
+	slices.SortFunc(m.Files, func(a, b MemoryFile) int {
+		return cmp.Or(strings.Compare(a.Project, b.Project), strings.Compare(a.Path, b.Path))
+	})
+	for _, file := range m.Files {
+		slices.SortStableFunc(file.Versions, func(a, b MemoryVersion) int { return a.FirstSeen.Compare(b.FirstSeen) })
+	}
+	return m, err
+}

@@ -1,0 +1,102 @@
+package views
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/store"
+)
+
+type postgres struct{}
+
+func openPostgres(dsn string) (*database, error) {
+	reader, err := store.OpenPostgres(dsn, 6)
+	if err != nil {
+		return nil, err
+	}
+	writer, err := store.OpenPostgres(dsn, 1)
+	if err != nil {
+		return nil, err
+	}
+	return &database{dialect: postgres{}, reader: reader, writer: writer}, nil
+}
+
+func (postgres) migrate(ctx context.Context, db *sql.DB) error {
+	return store.Migrate(ctx, db, true, "views", migrations, "migrations/postgres")
+}
+
+func (postgres) begin(ctx context.Context, db *sql.DB, write bool) (*sql.Tx, error) {
+	// The tables can grow a thousandfold before they are first analysed, and a plan made
+	// for the small ones would scan the large.
+	options := &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}
+	setup := `SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_custom_plan`
+	if write {
+		// Commits that a crash loses are made again; a writer that vanishes must not hold up the next for long.
+		options = &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+		setup += `; SET LOCAL synchronous_commit = off; SET LOCAL idle_in_transaction_session_timeout = '1min';
+			SELECT pg_advisory_xact_lock(hashtext(concat('otelcol-claude views ', current_schema())))`
+	}
+	tx, err := db.BeginTx(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := tx.ExecContext(ctx, setup); err != nil {
+		return nil, errors.Join(err, tx.Rollback())
+	}
+	return tx, nil
+}
+
+func (postgres) bind(query string, args []any) (string, []any) {
+	for i := range args {
+		query = strings.Replace(query, "?", fmt.Sprint("$", i+1), 1)
+	}
+	return query, args
+}
+
+func (postgres) among(column string) string { return column + ` = ANY(?::bigint[])` }
+
+func (postgres) contains(column string) string { return `position(?::bytea IN ` + column + `) > 0` }
+
+// put takes one round trip, however many rows there are.
+func (postgres) put(t *tx, into *table, rows []row) error {
+	var arrays []string
+	var args []any
+	for i, value := range rows[0] {
+		if _, ok := value.(int64); ok {
+			arrays, args = append(arrays, "?::bigint[]"), append(args, columnOf[int64](rows, i))
+		} else {
+			arrays, args = append(arrays, "?::bytea[]"), append(args, columnOf[[]byte](rows, i))
+		}
+	}
+	return t.exec(into.upsert(`SELECT * FROM unnest(`+strings.Join(arrays, ", ")+`)`), args...)
+}
+
+func columnOf[T any](rows []row, i int) []T {
+	values := make([]T, len(rows))
+	for n, r := range rows {
+		values[n] = r[i].(T)
+	}
+	return values
+}
+
+// scrub has nothing to do: dead rows and the server's log are its operator's to clear.
+func (postgres) scrub(context.Context, *sql.DB) error { return nil }
+
+func (postgres) ruined(err error) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == "42P01" && strings.Contains(failure.Message, "view_") // undefined_table
+}
+
+func (postgres) discard(ctx context.Context, db *sql.DB) error {
+	names := stateTable.name
+	for _, tb := range tablesOfRuns {
+		names += ", " + tb.name
+	}
+	_, err := db.ExecContext(ctx, `DROP TABLE IF EXISTS `+names+`; DELETE FROM migrations WHERE name = 'views'`)
+	return err
+}

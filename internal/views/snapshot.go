@@ -1,0 +1,129 @@
+package views
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/pricing"
+	"github.com/otelcol-claude/otelcol-claude/internal/session"
+)
+
+// A snapshot is a folding at one version. It never changes, and so can be shared.
+type snapshot struct {
+	context []byte // what other runs had to say, as JSON of a session.Context; empty if nothing
+	session *session.Session
+	summary summary
+	tools   []Tool
+	rows    []Row
+	// witnesses has the entries that tell of each tool call.
+	witnesses   map[string][]int64
+	lastErasure int64
+}
+
+// build returns the folding's snapshot. The run must have an id.
+func (f *folding) build(context []byte, prices *pricing.Table) (*snapshot, error) {
+	if s := f.built; s != nil && s.summary.Version == f.version && bytes.Equal(s.context, context) {
+		return s, nil
+	}
+	var others session.Context
+	if len(context) > 0 {
+		if err := json.Unmarshal(context, &others); err != nil {
+			return nil, fmt.Errorf("%w: %w", errMalformed, err)
+		}
+	}
+	s := &snapshot{context: context, lastErasure: f.lastErasure.entry}
+	unreadable := f.unreadable
+	if !survive(func() { s.tell(f, f.builder.Build(others), prices) }) {
+		s.tell(f, &session.Session{ID: f.id, Final: session.Ended}, prices)
+		unreadable += f.events
+	}
+	s.summary = summarize(s.session, s.tools)
+	s.summary.Erased, s.summary.Erasures = f.events == 0 && f.erasures > 0, f.erasures
+	s.summary.Unreadable, s.summary.Version = unreadable, f.version
+	if outline := &s.summary.Session; outline.Start.IsZero() || f.events == 0 {
+		outline.Start = time.UnixMicro(cmp.Or(f.received, f.lastErasure.received))
+		outline.Last, outline.Final = outline.Start, session.Ended
+	}
+	f.built = s
+	return s, nil
+}
+
+// survive reports whether work ended without a panic. No record may stall the follower,
+// whatever fault it finds in the code that reads it.
+func survive(work func()) (ok bool) {
+	defer func() { ok = recover() == nil }()
+	work()
+	return
+}
+
+// tell lays a session out as tool calls and rows.
+func (s *snapshot) tell(f *folding, told *session.Session, prices *pricing.Table) {
+	s.session, s.tools, s.witnesses = told, make([]Tool, len(told.Tools)), make(map[string][]int64, len(told.Tools))
+	for i, c := range told.Tools {
+		s.tools[i] = Tool{
+			ID: c.ID, Name: c.Name, Summary: c.Summary, Outcome: c.Outcome, AgentID: c.AgentID, Turn: c.Turn,
+			Error: c.Error, Approver: c.Approver, PermissionMode: c.PermissionMode, Flags: []string{},
+			Start: c.Start.UTC(), End: c.End.UTC(), DurationMS: c.Duration.Milliseconds(),
+			Path: c.Path, Added: c.Added, Removed: c.Removed, Started: c.Started,
+		}
+		if notes := f.subjects[subjectKey{toolID: c.ID}]; notes != nil {
+			s.tools[i].Flags, s.witnesses[c.ID] = notes.flags(), slices.Clip(notes.entries)
+		}
+	}
+	l := layout{snapshot: s, prices: prices, waiting: map[string]*session.Agent{}, ids: map[string]int{}}
+	for i, a := range told.Agents {
+		l.waiting[a.ID] = &told.Agents[i]
+	}
+	s.rows = make([]Row, 0, len(told.Steps))
+	l.thread(told.Steps, "", 0)
+}
+
+type layout struct {
+	*snapshot
+	prices  *pricing.Table
+	waiting map[string]*session.Agent // those whose rows are not laid out yet
+	ids     map[string]int            // how often each was given to a step
+}
+
+func (l *layout) thread(steps []session.Step, agentID string, depth int) {
+	for _, step := range steps {
+		r := Row{
+			Kind: step.Kind, Time: step.Time.UTC(), Turn: step.Turn, AgentID: agentID, Depth: depth,
+			Text: step.Text, Cut: step.Cut, CallID: step.CallID, Before: step.Before, Left: step.After, Entry: step.Entry,
+		}
+		var started *session.Agent
+		switch step.Kind {
+		case session.StepTool:
+			r.Tool, r.Entry = &l.tools[step.Index], l.session.Tools[step.Index].InputEntry
+			r.ID, started = rowID(step.Kind, r.Tool.ID), l.waiting[r.Tool.Started]
+		case session.StepAgent:
+			id := l.session.Agents[step.Index].ID
+			r.ID, started = rowID(step.Kind, id), l.waiting[id]
+		default:
+			r.ID = rowID(step.Kind, strconv.FormatInt(step.Entry, 10))
+			if l.ids[r.ID]++; l.ids[r.ID] > 1 {
+				r.ID += "." + strconv.Itoa(l.ids[r.ID])
+			}
+		}
+		if started != nil {
+			r.Agent = new(newAgent(started, l.prices))
+			delete(l.waiting, started.ID)
+		}
+		if len(l.rows) > 0 {
+			r.After = l.rows[len(l.rows)-1].ID
+		}
+		if l.rows = append(l.rows, r); started != nil {
+			l.thread(started.Steps, started.ID, depth+1)
+		}
+	}
+}
+
+// kindMemory begins the id under which a run's version of a memory file can be opened.
+const kindMemory session.StepKind = "memory"
+
+func rowID(kind session.StepKind, name string) string { return string(kind) + ":" + name }

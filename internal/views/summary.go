@@ -1,0 +1,153 @@
+package views
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/pricing"
+	"github.com/otelcol-claude/otelcol-claude/internal/session"
+)
+
+// A summary is a Run before it is given prices and the time of day.
+type summary struct {
+	Session                             session.Session // without its long lists
+	Duration                            time.Duration
+	ToolCalls, ModelCalls, FilesChanged int
+	Outcomes, Flags                     []tally
+	AgentsLeftOut, GapsLeftOut          int
+	Erased                              bool
+	Erasures, Unreadable                int
+	Version                             int64
+}
+
+type tally struct {
+	Name  string
+	Count int
+}
+
+func tallies(counts map[string]int) (list []tally) {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		list = append(list, tally{name, counts[name]})
+	}
+	return list
+}
+
+func counts[K ~string](list []tally) map[K]int {
+	m := make(map[K]int, len(list))
+	for _, t := range list {
+		m[K(t.Name)] = t.Count
+	}
+	return m
+}
+
+func summarize(s *session.Session, tools []Tool) summary {
+	sum := summary{Session: *s, ToolCalls: len(s.Tools), ModelCalls: len(s.Calls), FilesChanged: len(s.Files)}
+	o := &sum.Session
+	o.Sittings, o.Turns, o.Steps, o.Tools, o.Calls, o.Files, o.Memory = nil, nil, nil, nil, nil, nil, nil
+	o.Agents = slices.Clone(o.Agents)
+	for i := range o.Agents {
+		o.Agents[i].Steps = nil
+	}
+	for _, sitting := range s.Sittings {
+		sum.Duration += max(0, sitting.End.Sub(sitting.Start))
+	}
+	outcomes, flags := map[string]int{}, map[string]int{}
+	for _, t := range tools {
+		outcomes[string(t.Outcome)]++
+		for _, flag := range t.Flags {
+			flags[flag]++
+		}
+	}
+	sum.Outcomes, sum.Flags = tallies(outcomes), tallies(flags)
+	return sum
+}
+
+// maxListed is how many of a run's agents, and of its gaps, a list of runs has.
+const maxListed = 100
+
+// shortened returns the summary as a list has it.
+func (s summary) shortened() summary {
+	o := &s.Session
+	s.AgentsLeftOut, s.GapsLeftOut = max(0, len(o.Agents)-maxListed), max(0, len(o.Gaps)-maxListed)
+	o.Agents, o.Gaps = o.Agents[:len(o.Agents)-s.AgentsLeftOut], o.Gaps[:len(o.Gaps)-s.GapsLeftOut]
+	return s
+}
+
+var sourceNames = []struct {
+	source session.Sources
+	name   string
+}{{session.Hooks, "hooks"}, {session.Transcript, "transcript"}, {session.Telemetry, "telemetry"}, {session.OTLP, "otlp"}}
+
+func (s *summary) run(prices *pricing.Table, now time.Time) Run {
+	o := &s.Session
+	r := Run{
+		ID: o.ID, Origin: o.Origin, Status: o.Status(now), Start: o.Start.UTC(), Last: o.Last.UTC(), DurationMS: s.Duration.Milliseconds(),
+		Headless: o.Headless, Imported: o.Imported, Sources: []string{}, Senders: o.Senders, ForkOf: o.ForkOf,
+		FirstPrompt: o.FirstPrompt, Model: o.Model, Turns: o.Prompts,
+		ToolCalls: s.ToolCalls, ModelCalls: s.ModelCalls, FilesChanged: s.FilesChanged,
+		Outcomes: counts[session.Outcome](s.Outcomes), Flags: counts[string](s.Flags),
+		Spend: newSpend(prices, o.Usage...), Models: []ModelSpend{}, Extra: []ExtraSpend{}, PeakContext: o.Peak.Context(),
+		Agents: make([]Agent, len(o.Agents)), AgentCount: len(o.Agents) + s.AgentsLeftOut, Gaps: o.GapsAt(now),
+		Erased: s.Erased, Erasures: s.Erasures, Unreadable: s.Unreadable, Version: s.Version,
+	}
+	r.GapCount = len(r.Gaps) + s.GapsLeftOut
+	for _, known := range sourceNames {
+		if o.Sources.Has(known.source) {
+			r.Sources = append(r.Sources, known.name)
+		}
+	}
+	if r.Window = cmp.Or(o.Peak.Window, prices.Window(o.Peak.Model, r.PeakContext)); r.Window > 0 {
+		r.PeakShare = min(1, float64(r.PeakContext)/float64(r.Window))
+	}
+	byModel := map[string][]pricing.Usage{}
+	for _, u := range o.Usage {
+		name := pricing.Name(u.Model)
+		byModel[name] = append(byModel[name], u)
+	}
+	for name, usages := range byModel {
+		r.Models = append(r.Models, ModelSpend{name, newSpend(prices, usages...)})
+	}
+	slices.SortFunc(r.Models, func(a, b ModelSpend) int {
+		return cmp.Or(cmp.Compare(b.USD(), a.USD()), strings.Compare(a.Model, b.Model))
+	})
+	for _, extra := range o.Extra {
+		r.Extra = append(r.Extra, ExtraSpend{extra.Label, ModelSpend{extra.Model, newSpend(prices, extra.Usage)}})
+	}
+	for i := range o.Agents {
+		r.Agents[i] = newAgent(&o.Agents[i], prices)
+	}
+	return r
+}
+
+func newAgent(a *session.Agent, prices *pricing.Table) Agent {
+	return Agent{
+		ID: a.ID, ParentID: a.ParentID, Type: a.Type, Description: a.Description, ToolID: a.ToolID,
+		Depth: a.Depth, Background: a.Background, Done: a.Done, Start: a.Start.UTC(), End: a.End.UTC(),
+		Spend: newSpend(prices, a.Usage...), Total: newSpend(prices, a.Total...),
+	}
+}
+
+// terms returns what the filters of runs match.
+func (s *snapshot) terms() terms {
+	o := &s.summary.Session
+	t := terms{}.with(fieldProject, o.Project).with(fieldUser, o.User).with(fieldHost, o.Host).with(fieldLabel, o.Label).
+		with(fieldSender, o.Senders...).with(fieldFinal, string(o.Final))
+	if o.Headless {
+		t = t.with(fieldHeadless, yes)
+	}
+	models, tools := []string{pricing.Name(o.Model)}, map[string]int{}
+	for _, u := range o.Usage {
+		models = append(models, pricing.Name(u.Model))
+	}
+	for _, tool := range s.tools {
+		tools[tool.Name]++
+	}
+	t = t.with(fieldModel, sorted(models)...).with(fieldTool, slices.Sorted(maps.Keys(tools))...)
+	for _, flag := range s.summary.Flags {
+		t = t.with(fieldFlag, flag.Name)
+	}
+	return t
+}
