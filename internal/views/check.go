@@ -104,7 +104,9 @@ func (c *check) expect(e ledger.Entry, encoded []byte) {
 		c.runs[run] = &expected{}
 	}
 	x := c.runs[run]
-	x.hash, x.sum, x.facts = e.Run, x.sum+maphash.Bytes(c.seed, encoded), x.facts+1
+	if x.hash = e.Run; encoded != nil {
+		x.sum, x.facts = x.sum+maphash.Bytes(c.seed, encoded), x.facts+1
+	}
 }
 
 func (c *check) group(t *tx, group []int64) error {
@@ -123,10 +125,6 @@ func (c *check) group(t *tx, group []int64) error {
 	if err != nil {
 		return err
 	}
-	stale, err := column[int64](t, `SELECT run FROM view_stale WHERE `+t.among("run"), group)
-	if err != nil {
-		return err
-	}
 	mended := map[int64]bool{}
 	for _, run := range group {
 		if before[run] != c.runs[run].sum {
@@ -139,18 +137,20 @@ func (c *check) group(t *tx, group []int64) error {
 			}
 		}
 	}
-	// A run that waits to be settled is expected to differ, and so is one that depends on any such.
-	if dependent, err := column[int64](t, `SELECT run FROM view_links WHERE `+t.among("run")+` AND other IN (SELECT run FROM view_stale)`, group); err == nil {
-		stale = append(stale, dependent...)
-	} else {
+	// The rows of a stale run are expected to differ, and so are those that depend on one.
+	// The follower is about to settle them.
+	waiting, err := column[int64](t, `SELECT run FROM view_stale WHERE `+t.among("run")+`
+		UNION SELECT run FROM view_links WHERE `+t.among("run")+` AND other IN (SELECT run FROM view_stale)`, group, group)
+	if err != nil {
 		return err
 	}
+	group = slices.DeleteFunc(slices.Clone(group), func(run int64) bool { return !mended[run] && slices.Contains(waiting, run) })
 	changed, err := c.settle(t, group, nil)
 	if err != nil {
 		return err
 	}
 	for _, run := range group {
-		if mended[run] || changed[run] && !slices.Contains(stale, run) {
+		if mended[run] || changed[run] {
 			if err := c.report(t, run); err != nil {
 				return err
 			}
@@ -172,8 +172,7 @@ func (c *check) refile(t *tx, view *ledger.View, run int64, stored uint64) (bool
 		judged := int64(len(indexes)) == view.Run(hash).Length
 		err = view.Entries(t.ctx, indexes, func(e ledger.Entry) error {
 			judged = judged && (e.Status == ledger.StatusVerified || e.Status == ledger.StatusErased) && (e.Kind != ledger.KindErase || e.Index < t.filed)
-			if f, ok := newFact(e, c.rules); ok && e.Index < t.filed {
-				encoded := encode(&f)
+			if encoded := encodeFact(e, c.rules); encoded != nil && e.Index < t.filed {
 				fresh.add(e.Index, encoded)
 				sum += maphash.Bytes(c.seed, encoded)
 			}

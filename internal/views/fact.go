@@ -46,35 +46,38 @@ type note struct {
 	Sum     uint32 // of the output too: witnesses mostly agree on it
 }
 
-// newFact reads an entry. It reports false for one of which the views keep nothing.
-func newFact(e ledger.Entry, rules *flags.Table) (fact, bool) {
+// encodeFact returns the stored form of an entry's fact; nil if the views keep nothing of it.
+func encodeFact(e ledger.Entry, rules *flags.Table) []byte {
 	if e.Status == ledger.StatusErased || e.Kind != ledger.KindEvent && e.Kind != ledger.KindErase {
-		return fact{}, false
+		return nil
 	}
-	unreadable := fact{Index: e.Index, Position: e.Position, Received: e.Time.UnixMicro(), Unreadable: true}
+	return encode(new(newFact(e, rules)))
+}
+
+func newFact(e ledger.Entry, rules *flags.Table) fact {
+	bare := fact{Index: e.Index, Position: e.Position, Received: e.Time.UnixMicro(), Unreadable: true}
 	if e.Status != ledger.StatusVerified {
-		return unreadable, true
+		return bare
 	}
-	f := unreadable
 	if e.Kind == ledger.KindErase {
 		var order ledger.Erasure
-		f.Erasure, f.Unreadable = true, json.Unmarshal(e.Payload, &order) != nil
-		f.Run = order.Run
-		return f, true
+		bare.Erasure, bare.Unreadable = true, json.Unmarshal(e.Payload, &order) != nil
+		bare.Run = order.Run
+		return bare
 	}
 	r, err := record.Decode(e.Encoding, e.Payload)
 	if err != nil {
-		return unreadable, true
+		return bare
 	}
-	f.Run, f.Sender = r.Run(), text(r.Attributes(), attr.Sender)
-	unreadable = f
+	bare.Run, bare.Sender = r.Run(), text(r.Attributes(), attr.Sender)
+	f := bare
 	if !survive(func() {
 		f.Observations, f.Digests, f.Secrets = session.Observe(r, e.Index), Digests(r), fingerprints(e.Payload)
 		f.Notes, f.Unreadable = notesOf(r, rules, f.Secrets), false
 	}) {
-		return unreadable, true
+		return bare
 	}
-	return f, true
+	return f
 }
 
 func text(m pcommon.Map, key string) string {

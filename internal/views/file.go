@@ -30,8 +30,8 @@ func (s *state) flagRules() (*flags.Table, error) {
 	return table, nil
 }
 
-// readBatch visits the facts of one batch of the entries with from <= index < to, and returns
-// where the next begins.
+// readBatch visits one batch of the entries with from <= index < to, each with its encodeFact,
+// and returns where the next begins.
 func readBatch(ctx context.Context, v *ledger.View, rules *flags.Table, from, to int64, visit func(e ledger.Entry, encoded []byte)) (int64, error) {
 	indexes := make([]int64, min(to-from, batchEntries))
 	for i := range indexes {
@@ -40,13 +40,11 @@ func readBatch(ctx context.Context, v *ledger.View, rules *flags.Table, from, to
 	next, size := from+int64(len(indexes)), 0
 	errFull := errors.New("the batch is full")
 	err := v.Entries(ctx, indexes, func(e ledger.Entry) error {
-		if f, ok := newFact(e, rules); ok {
-			encoded := encode(&f)
-			visit(e, encoded)
-			if size += len(encoded); size >= batchBytes {
-				next = e.Index + 1
-				return errFull
-			}
+		encoded := encodeFact(e, rules)
+		visit(e, encoded)
+		if size += len(encoded); size >= batchBytes {
+			next = e.Index + 1
+			return errFull
 		}
 		return nil
 	})
@@ -72,6 +70,9 @@ func (v *Views) file(t *tx, view *ledger.View) error {
 	var arrivals []*arrival
 	byRun := map[ledger.Hash]*arrival{}
 	next, err := readBatch(t.ctx, view, rules, t.filed, view.Head.Size, func(e ledger.Entry, encoded []byte) {
+		if encoded == nil {
+			return
+		}
 		a := byRun[e.Run]
 		if a == nil {
 			a = &arrival{chunks: chunks{run: t.keyOfHash(e.Run)}, since: e.Index}

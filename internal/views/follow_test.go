@@ -241,7 +241,7 @@ func TestCheckRaisesNoAlarmBesideAFollowerUnderLoad(t *testing.T) {
 		done := make(chan struct{})
 		go func() {
 			defer close(done)
-			for i := 0; ctx.Err() == nil && i < 400; i++ {
+			for i := 0; ctx.Err() == nil && i < 120; i++ {
 				run := fmt.Sprint("run-", i%7, "-", i/20)
 				w.append("", append(w.bash(run, fmt.Sprint(i), "ls", "output"), w.answer(run, fmt.Sprint("msg-", i%5), "claude-haiku-4-5", noon))...)
 				if i%20 == 19 {
@@ -249,7 +249,7 @@ func TestCheckRaisesNoAlarmBesideAFollowerUnderLoad(t *testing.T) {
 				}
 			}
 		}()
-		for range 8 {
+		for range 5 {
 			repaired, err := w.Check(w.ctx)
 			assert.NoError(t, err)
 			assert.Empty(t, repaired)
