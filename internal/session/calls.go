@@ -7,6 +7,9 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/pricing"
 )
 
+// observationsPerCall is about how many there are for each tool call or model call, to size maps by.
+const observationsPerCall = 4
+
 // A call is a ModelCall in the making.
 type call struct {
 	ModelCall
@@ -49,7 +52,7 @@ func transcribedCalls(observations, requests []*Observation) (calls []*call) {
 	for _, o := range requests {
 		sent[o.Mark.Text] = o.Time
 	}
-	byID := map[string]*call{}
+	byID := make(map[string]*call, len(observations)/observationsPerCall)
 	asked := map[string]instant{} // for each thread, when the model was last given something to answer
 	for _, o := range observations {
 		if o.Source == Transcript && (o.Tool != nil && o.Tool.Stage == stageResult || o.Step != nil && o.Step.CallID == "") {
@@ -119,6 +122,9 @@ func (f *fold) joinTelemetry(spans bool) {
 // addPlainCalls adds other senders' calls. An agent's span counts only if no call has
 // usage of its own, since it usually gives their sum.
 func (f *fold) addPlainCalls() {
+	if !f.b.sources.Has(OTLP) {
+		return
+	}
 	plain := func(o *Observation) bool { return o.Call != nil && o.Source == OTLP }
 	itemised := slices.ContainsFunc(f.own, func(o *Observation) bool { return plain(o) && !o.Call.Sum })
 	seen := map[string]bool{}

@@ -50,8 +50,9 @@ func (t *tool) first(order ...stage) *Observation {
 
 // mergeTools makes one tool call of all that tells of it.
 func (f *fold) mergeTools() {
-	byID := map[string]*tool{}
+	byID, asked := make(map[string]*tool, len(f.own)/observationsPerCall), false
 	for _, o := range f.own {
+		asked = asked || o.Tool != nil && o.Tool.Stage == stageAsked
 		if o.Tool == nil || o.Tool.ID == "" || o.Tool.Stage >= stageAsked {
 			continue
 		}
@@ -64,8 +65,12 @@ func (f *fold) mergeTools() {
 			t.told[o.Tool.Stage] = o
 		}
 	}
-	f.pairRequests(byID)
-	f.findCutOffs(byID)
+	if asked {
+		f.pairRequests(byID)
+	}
+	if slices.ContainsFunc(f.tools, func(t *tool) bool { return t.first(stageUse, stagePost, stageBatch) == nil }) {
+		f.findCutOffs(byID)
+	}
 	for _, t := range f.tools {
 		t.describe()
 		t.judge(f.s.Headless)
@@ -86,15 +91,19 @@ func tellsMore(o, known *Observation) bool {
 	return o.AgentID == "" && known.AgentID != ""
 }
 
-// pairRequests gives each PermissionRequest, which has no id, to the latest call like it.
+// A request is what a PermissionRequest, which has no id, has in common with its call.
+type request struct{ agentID, name, summary string }
+
+func requestOf(o *Observation) request { return request{o.AgentID, o.Tool.Name, o.Tool.Summary} }
+
+// pairRequests gives each PermissionRequest to the latest call like it, or else to the next.
 func (f *fold) pairRequests(byID map[string]*tool) {
-	type likeness struct{ agent, name, summary string }
-	latest, early := map[likeness]*tool{}, map[likeness]*Observation{}
+	latest, early := map[request]*tool{}, map[request]*Observation{}
 	for _, o := range f.own {
 		if o.Tool == nil || o.Tool.Stage != stagePre && o.Tool.Stage != stageAsked {
 			continue
 		}
-		key := likeness{o.AgentID, o.Tool.Name, o.Tool.Summary}
+		key := requestOf(o)
 		switch t := byID[o.Tool.ID]; {
 		case o.Tool.Stage == stageAsked && latest[key] != nil:
 			latest[key].told[stageAsked] = o
