@@ -15,6 +15,9 @@ processors:
   - gomod: github.com/otelcol-claude/otelcol-claude v0.1.0
     import: github.com/otelcol-claude/otelcol-claude/processor/secretredactionprocessor
     name: secretredactionprocessor
+  - gomod: github.com/otelcol-claude/otelcol-claude v0.1.0
+    import: github.com/otelcol-claude/otelcol-claude/processor/sessiontraceprocessor
+    name: sessiontraceprocessor
   - gomod: go.opentelemetry.io/collector/processor/batchprocessor v0.165.0
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0
 

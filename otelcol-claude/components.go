@@ -14,6 +14,7 @@ import (
 	ledgerextension "github.com/otelcol-claude/otelcol-claude/extension/ledgerextension"
 	tokenauthextension "github.com/otelcol-claude/otelcol-claude/extension/tokenauthextension"
 	secretredactionprocessor "github.com/otelcol-claude/otelcol-claude/processor/secretredactionprocessor"
+	sessiontraceprocessor "github.com/otelcol-claude/otelcol-claude/processor/sessiontraceprocessor"
 	claudecodereceiver "github.com/otelcol-claude/otelcol-claude/receiver/claudecodereceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
@@ -108,6 +109,7 @@ func components() (otelcol.Factories, error) {
 
 	factories.Processors, err = otelcol.MakeFactoryMap[processor.Factory](
 		secretredactionprocessor.NewFactory(),
+		sessiontraceprocessor.NewFactory(),
 		batchprocessor.NewFactory(),
 		memorylimiterprocessor.NewFactory(),
 	)
@@ -116,6 +118,7 @@ func components() (otelcol.Factories, error) {
 	}
 	factories.ProcessorModules = makeModulesMap(factories.Processors, map[component.Type]string{
 		secretredactionprocessor.NewFactory().Type(): "github.com/otelcol-claude/otelcol-claude v0.1.0",
+		sessiontraceprocessor.NewFactory().Type():    "github.com/otelcol-claude/otelcol-claude v0.1.0",
 		batchprocessor.NewFactory().Type():           "go.opentelemetry.io/collector/processor/batchprocessor v0.165.0",
 		memorylimiterprocessor.NewFactory().Type():   "go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0",
 	})

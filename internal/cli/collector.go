@@ -17,7 +17,7 @@ import (
 // adding this one's flags to its own and calling its RunE.
 func newCollectorCommand(set otelcol.CollectorSettings) *cobra.Command {
 	resolver := &set.ConfigProviderSettings.ResolverSettings
-	resolver.ConverterFactories = append(resolver.ConverterFactories,
+	resolver.ConverterFactories = append(resolver.ConverterFactories, config.NewConverterFactory(),
 		confmap.NewConverterFactory(func(confmap.ConverterSettings) confmap.Converter { return exposure{} }))
 	var greeting welcome
 	root := otelcol.NewCommand(greeting.addTo(set))
