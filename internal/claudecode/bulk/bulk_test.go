@@ -70,6 +70,7 @@ func TestDigest(t *testing.T) {
 		"secret written":     {"Write", `{"content":"hunter2"}`, `{}`, ""},
 		"secret out of view": {"Edit", `{"old_string":"a","new_string":"b"}`, `{"originalFile":"a hunter2"}`, ""},
 		"no original":        {"Edit", `{"old_string":"a","new_string":"b"}`, `{"originalFile":null}`, ""},
+		"curled quotes":      {"Edit", `{"old_string":"it's"}`, `{"originalFile":"it’s","oldString":"it’s","newString":"he's"}`, ""},
 		"no match":           {"Edit", `{"old_string":"a","new_string":"b"}`, `{"originalFile":"c"}`, ""},
 		"another tool":       {"Grep", `{}`, `{"content":"a"}`, ""},
 		"vast result": {"Edit", `{"old_string":"a","new_string":"` + strings.Repeat("b", 1<<20) + `","replace_all":true}`,

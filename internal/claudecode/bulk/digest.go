@@ -75,7 +75,12 @@ type edit struct {
 
 func editsOf(input, result *jsontree.Node) (edits []edit) {
 	if isText(result.Get("oldString")) {
-		return []edit{{result.Str("oldString"), result.Str("newString"), result.True("replaceAll") || input.True("replace_all")}}
+		e := edit{result.Str("oldString"), result.Str("newString"), result.True("replaceAll") || input.True("replace_all")}
+		// Where the model's straight quotes matched curly ones, the client curls those of the new text, and does not report it.
+		if e.before != input.Str("old_string") && strings.ContainsAny(e.before, "‘’“”") && strings.ContainsAny(e.after, `'"`) {
+			return nil
+		}
+		return []edit{e}
 	}
 	list := elements(cmp.Or(result.Get("edits"), input.Get("edits")))
 	if isText(input.Get("old_string")) {
