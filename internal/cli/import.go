@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -31,7 +30,6 @@ const (
 )
 
 func importCommands() []*cobra.Command {
-	var to sender.Settings
 	var set importer.Settings
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
@@ -43,11 +41,9 @@ added again, so an import can be repeated or resumed.
 A damaged line is reported by file and line, the rest goes in, and the exit status is 1.`,
 		Example: "  otelcol-claude import ~/.claude/projects\n  otelcol-claude import --user maria --host build-7 ./claude-audit",
 		Args:    usage(cobra.MinimumNArgs(1)),
-		RunE:    func(cmd *cobra.Command, paths []string) error { return runImport(cmd, paths, to, set) },
 	}
-	flags := flag.NewFlagSet("", flag.ContinueOnError)
-	to.Flags(flags)
-	cmd.Flags().AddGoFlagSet(flags)
+	to := senderFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error { return runImport(cmd, paths, to(), set) }
 	user, host := home.Owner()
 	cmd.Flags().StringVar(&set.User, "user", user, "`name` of the user whose sessions these are")
 	cmd.Flags().StringVar(&set.Host, "host", host, "`name` of the machine on which they ran")

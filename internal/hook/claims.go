@@ -1,20 +1,19 @@
 package hook
 
 import (
-	"cmp"
 	"os"
-	"os/user"
 	"strings"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
 )
 
 // claims returns what the hook knows and a payload does not say. It reads the variables
 // named here and no others: the environment also holds the API key.
 func claims(cwd string) envelope.Envelope {
-	host, _ := os.Hostname() // none is better than a wrong one
+	user, host := home.Owner()
 	return envelope.Envelope{
-		User:          userName(),
+		User:          user,
 		Host:          host,
 		ClientVersion: clientVersion(os.Getenv("AI_AGENT")),
 		Entrypoint:    os.Getenv("CLAUDE_CODE_ENTRYPOINT"),
@@ -26,16 +25,6 @@ func claims(cwd string) envelope.Envelope {
 
 // envProjectDir is the folder in which the client was started.
 const envProjectDir = "CLAUDE_PROJECT_DIR"
-
-func userName() string {
-	if name := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), os.Getenv("LOGNAME")); name != "" {
-		return name
-	}
-	if u, err := user.Current(); err == nil {
-		return u.Username
-	}
-	return ""
-}
 
 // clientVersion reads 2.1.328 from "claude-code_2-1-328_harness".
 func clientVersion(agent string) string {

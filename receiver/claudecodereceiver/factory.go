@@ -37,6 +37,6 @@ func createTraces(_ context.Context, set receiver.Settings, config component.Con
 	cfg := config.(*Config)
 	return &claudecodeReceiver{
 		cfg: cfg, set: set, next: next, telemetry: telemetry,
-		budget: intake.NewBudget(cfg.ServerConfig.MaxRequestBodySize),
+		budget: intake.Shared(cfg.ServerConfig.MaxRequestBodySize),
 	}, nil
 }
