@@ -130,13 +130,14 @@ func (m *machine) expect(want ...string) {
 }
 
 func (m *machine) setLedger(origin string, size uint64) {
-	key, _, err := note.GenerateKey(rand.Reader, origin)
+	key, public, err := note.GenerateKey(rand.Reader, origin)
 	require.NoError(m.t, err)
 	signer, err := note.NewSigner(key)
 	require.NoError(m.t, err)
 	signed, err := note.Sign(&note.Note{Text: string(log.Checkpoint{Origin: origin, Size: size, Hash: make([]byte, 32)}.Marshal())}, signer)
 	require.NoError(m.t, err)
 	require.NoError(m.t, os.WriteFile(m.set.Home.Path(home.Checkpoint), signed, 0o600))
+	require.NoError(m.t, os.WriteFile(m.set.Home.Path(home.PublicKey), []byte(public), 0o600))
 }
 
 func TestLinesArriveOnceFromAFolderThatAppearsLater(t *testing.T) {

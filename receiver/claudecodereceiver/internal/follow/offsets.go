@@ -48,13 +48,16 @@ type mark struct {
 	Size   int64  `json:"size"`
 }
 
-func readMark(dir home.Dir) mark {
-	text, err := home.ReadText(dir.Path(home.Checkpoint))
-	if err != nil {
-		return mark{}
+// readMark takes the origin from the public key, which unlike the checkpoint is there before
+// the first commit. It is for the exporter to report either file as missing or damaged.
+func readMark(dir home.Dir) (m mark) {
+	text, _ := home.ReadText(dir.Path(home.PublicKey))
+	if keys, err := ledger.NewKeys(text); err == nil {
+		text, _ = home.ReadText(dir.Path(home.Checkpoint))
+		checkpoint, _ := ledger.ParseCheckpoint([]byte(text + "\n"))
+		m = mark{keys.Origin(), checkpoint.Size}
 	}
-	checkpoint, _ := ledger.ParseCheckpoint([]byte(text + "\n")) // the exporter reports a damaged one
-	return mark{checkpoint.Origin, checkpoint.Size}
+	return m
 }
 
 // loadOffsets returns the offsets of a folder, and whether this is the first start of its ledger.
