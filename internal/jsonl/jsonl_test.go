@@ -67,3 +67,18 @@ func FuzzReadingGoesOnFromAnyLine(f *testing.F) {
 		}
 	})
 }
+
+func FuzzSkim(f *testing.F) {
+	for _, seed := range []string{
+		`{"b":[{"a":"inner"}],"a":"x\ud83d"}`, `{"a":"x","a":"y"}`, `{"a":"x","\u0061":1}`, `{"a":{}}`, `{"a":"x",}`, `{"a":"x"} {}`, `{1:2}`,
+		`{"b":` + strings.Repeat("[", 200) + strings.Repeat("]", 200) + `}`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		want, wantErr := ParseObject(text)
+		got, err := (&skimmer{wanted: []string{"a"}}).parse(text)
+		require.Equal(t, wantErr == nil, err == nil)
+		require.Equal(t, want.Str("a"), got.Str("a"))
+	})
+}

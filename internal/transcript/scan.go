@@ -15,7 +15,7 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/jsontree"
 )
 
-// maxLookahead bounds the lines that wait for a later one to give them a time or a session.
+// These bound the lines that wait for a later one to give them a time or a session.
 const (
 	maxLookaheadLines = 1000
 	maxLookaheadBytes = 4 << 20
@@ -50,7 +50,7 @@ type Line struct {
 // thus dated alike at every reading, and a run that was erased goes on refusing it.
 func Scan(r io.Reader, path string, from Position, modified time.Time, visit func(Line) error) error {
 	s := scanner{name: nameByPath(path), time: from.Time, modified: modified, visit: visit}
-	for line, err := range jsonl.Read(r, from.Position) {
+	for line, err := range jsonl.Read(r, from.Position, "timestamp", "sessionId", "agentId") {
 		if err != nil {
 			return cmp.Or(s.flush(), err)
 		}
