@@ -12,7 +12,7 @@ import (
 
 // commitTimeout bounds one transaction, so that a database that has stopped answering
 // is given up and reached anew.
-const commitTimeout = time.Minute
+const commitTimeout = 30 * time.Second
 
 // sealed is an entry that lacks only its place in the ledger.
 type sealed struct {

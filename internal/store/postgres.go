@@ -46,11 +46,23 @@ func openPool(dsn string, connections int, name string) (*sql.DB, error) {
 	if name != "" {
 		config.RuntimeParams["application_name"] = name
 	}
-	db := stdlib.OpenDB(*config)
+	db := stdlib.OpenDB(*config, stdlib.OptionShouldPing(pingBriefly))
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)
 	return db, nil
+}
+
+// pingBriefly tests a connection that has been idle, as pgx would, but within a deadline:
+// after a failover it may be silent, and the caller may have none. A failed ping closes the
+// connection, and pgx's own ping, which is then asked for, has it replaced.
+func pingBriefly(ctx context.Context, p stdlib.ShouldPingParams) bool {
+	if p.IdleDuration < time.Second {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	return p.Conn.Ping(ctx) != nil
 }
 
 func openPostgres(dsn string) (*Store, error) {

@@ -43,7 +43,8 @@ func (m *Machine) StartCommand(cmd *exec.Cmd) *Collector {
 	m.T.Cleanup(func() {
 		c.Kill()
 		if m.T.Failed() {
-			m.T.Logf("the collector's output:\n%s", c.Log())
+			output := c.Log()
+			m.T.Logf("the end of the collector's output:\n%s", output[max(0, len(output)-4000):])
 		}
 	})
 	for deadline := time.Now().Add(Patience); !strings.Contains(c.Log(), "otelcol-claude is running"); {

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -25,7 +26,9 @@ func (m *Machine) Token(name string) string {
 // Request sends JSON, or nothing, with a bearer token unless that is empty.
 func (m *Machine) Request(method, url, token string, body []byte) (status int, answer string) {
 	m.T.Helper()
-	req, err := http.NewRequestWithContext(m.T.Context(), method, url, bytes.NewReader(body))
+	ctx, cancel := context.WithTimeout(m.T.Context(), 2*Patience)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	require.NoError(m.T, err)
 	req.Header.Set("Content-Type", "application/json")
 	if token != "" {
