@@ -84,6 +84,7 @@ service:
       level: info # at which the exporter says why it is retrying
       disable_stacktrace: true
       disable_caller: true
+      disable_zap_resource: true
     metrics:
       readers:
         - pull:

@@ -67,6 +67,7 @@ service:
       level: warn
       disable_stacktrace: true
       disable_caller: true
+      disable_zap_resource: true
     metrics:
       readers:
         - pull:

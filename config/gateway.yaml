@@ -60,6 +60,7 @@ service:
       level: info
       disable_stacktrace: true
       disable_caller: true
+      disable_zap_resource: true
     metrics:
       readers:
         - pull:

@@ -17,7 +17,7 @@ func New(set otelcol.CollectorSettings) *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", append(installCommands(root), tokensCommand())},
+		{"Set up:", append(installCommands(root), tokensCommand(), migrateCommand())},
 		{"Record:", slices.Concat(importCommands(), flushCommands(), redactCommands(set))},
 		{"Ask:", queryCommands()},
 		{"Prove:", evidenceCommands()},

@@ -1,0 +1,20 @@
+-- Least privilege on a ledger's database. Run it as the tables' owner, after each
+-- "otelcol-claude migrate". The roles ledger_gateway and ledger_auditor must exist.
+
+-- An auditor can run "otelcol-claude verify", and change nothing.
+GRANT SELECT ON head, entries, contents, entry_hints, leaf_hashes, run_names, migrations TO ledger_auditor, ledger_gateway;
+
+-- A gateway appends. It can change no entry, and delete only content, which is erasure.
+GRANT INSERT ON head, entries, contents, entry_hints, leaf_hashes, run_names TO ledger_gateway;
+GRANT UPDATE ON head TO ledger_gateway;
+GRANT DELETE ON contents TO ledger_gateway;
+GRANT SELECT, INSERT, DELETE ON logins TO ledger_gateway;
+
+-- The views are no evidence, and wholly the gateway's.
+DO $$
+DECLARE name text;
+BEGIN
+    FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename LIKE 'view\_%' LOOP
+        EXECUTE format('GRANT SELECT, INSERT, UPDATE, DELETE, TRUNCATE ON %I TO ledger_gateway', name);
+    END LOOP;
+END $$;
