@@ -37,7 +37,8 @@ func (l Level) keeps(s string, at place) bool {
 	case "id", "ids", "uuid", "uuids", "ref", "names", "tools", "tool", "server", "skill", "agent", "event", "operation",
 		"subtype", "kind", "role", "origin", "producer", "source", "scope", "entrypoint", "version", "branch", "revision",
 		"model", "provider", "system", "effort", "level", "mode", "speed", "tier", "geo", "ttl", "shape", "method", "route",
-		"timestamp", "time", "date", "status", "decision", "action", "trigger", "via", "reason", "reasons", "error", "code", "sha256":
+		"timestamp", "time", "date", "status", "decision", "action", "trigger", "via", "reason", "reasons", "error", "code",
+		"ended", "safe":
 		return oneWord
 	case "body": // of a log record: Claude Code's own are the names of events
 		return oneWord && strings.HasPrefix(s, "claude_code.")
@@ -47,8 +48,9 @@ func (l Level) keeps(s string, at place) bool {
 
 // outcomeOpening matches the openings by which Claude Code says what a text is, or how a call ended.
 var outcomeOpening = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s{0,8}(?:<[a-z_-]{1,32}>|(?:Error: )?Exit code \d{1,3}|\[Request interrupted by user[a-z ]{0,20}\]|` +
-		`The user doesn't want to (?:proceed|take this action)|Permission to use [\w-]{1,80}|Claude requested permissions)`)
+	return regexp.MustCompile(`^\s{0,8}(?:<tool_use_error>(?:Cancelled|Error calling tool)|<[a-z_-]{1,32}>|(?:Error: )?Exit code \d{1,3}|` +
+		`\[Request interrupted by user[a-z ]{0,20}\]|\[Tool call interrupted: the session ended|PreToolUse:|` +
+		`The user doesn't want to|Permission to use |Permission for this|Claude requested permissions)`)
 })
 
 // outcomeElement matches the ids and states inside a text that opens with a tag.

@@ -100,3 +100,22 @@ func (sc *scanner) bareKey(start, _ int) {
 	}
 	sc.keyBody(from)
 }
+
+// webKey finds the private members of a JSON Web Key (RFC 7518, section 6).
+func (sc *scanner) webKey(start, _ int) {
+	if start < sc.resume.webKey {
+		return
+	}
+	from := max(sc.resume.webKey, start-maxLiteral)
+	from += 1 + strings.LastIndexByte(sc.s[from:start], '{')
+	object, _, _ := strings.Cut(sc.s[from:], "}")
+	sc.resume.webKey = max(start+1, from+len(object))
+	for _, member := range []string{`"d"`, `"p"`, `"q"`, `"dp"`, `"dq"`, `"qi"`, `"k"`} {
+		if n := strings.Index(object, member+":"); n >= 0 {
+			i := sc.skip(from+n+len(member)+1, blank|quote)
+			if end := sc.skipAll(i, tokenChar); end-i >= 16 {
+				sc.add(i, end, kindPrivateKey, byShape)
+			}
+		}
+	}
+}

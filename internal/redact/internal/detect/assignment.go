@@ -19,9 +19,12 @@ func (sc *scanner) name(start, end int) {
 		}
 	}
 	if strings.EqualFold(name, "login") {
-		sc.pair(l)
+		sc.pair(start, l.end)
 	}
-	if l.class == Plain || sc.assignment(l) {
+	if sc.at(start-1) == '/' && Describes(sc.s[sc.back(start-1, letter):start]) { // checksum/secret
+		return
+	}
+	if l.class == Plain || len(name) >= 20 && only(name, alnum) && count(name, digit) > 2 && looksGenerated(name) || sc.assignment(l) {
 		return
 	}
 	if l.class <= Password && !sc.argument(l) {
@@ -36,7 +39,7 @@ func (sc *scanner) assignment(l label) bool {
 	if c := sc.at(l.start - 1); c == '<' && sc.element(l) {
 		return true
 	}
-	inQuotes := is(sc.at(i), quote) && sc.at(sc.back(l.start, plusSlash|nameChar)-1) == sc.at(i)
+	inQuotes := is(sc.at(i), quote) && sc.at(sc.back(l.start, plusSlash|nameChar|symbol)-1) == sc.at(i)
 	for i < l.end+4 && (oneOf(sc.at(i), "]*?") || is(sc.at(i), quote) && (inQuotes || oneOf(sc.at(i+1), ":=]"))) {
 		i++
 	}
@@ -54,7 +57,7 @@ func (sc *scanner) assignment(l label) bool {
 		sc.value(l, op+3, loose)
 	case c == '(' && op == l.end:
 		sc.setter(l, op+1)
-	case c == ',' && inQuotes:
+	case c == ',' && (inQuotes || oneOf(sc.at(l.start-1), "{:")):
 		sc.secondArgument(l, sc.skip(op+1, space))
 	default:
 		return sc.fallback(l, op) || sc.typed(l, op)
@@ -79,27 +82,30 @@ func (sc *scanner) operator(l label, op int) {
 		return
 	case l.class > Password:
 		l.class = hint
-	case symbol == ":" && (l.name == "PASS" || tight && sc.at(l.start-1) == ':'): // a test's result; an ARN
+	case symbol == ":" && (l.name == "PASS" || tight && (sc.at(l.start-1) == ':' || sc.sees(l.start-2, "//"))): // a test; an ARN; a URL
 		return
 	case l.class == hint && sc.isLookupKey(l, i):
 		return
 	}
-	f := loose
+	f, variable := loose, !has(l.name[max(0, len(l.name)-3):], lower)
 	switch {
-	case symbol == "=" && op == l.end && i > after && (!has(l.name, lower) || sc.endsLine(i)): // "NAME= command"
+	case symbol == "=" && op == l.end && i > after && (variable || sc.endsLine(i)): // "NAME= command"
 		return
-	case symbol == "=" && tight && (!has(l.name, lower) || l.name[0] == '-' || oneOf(sc.at(l.start-1), "?&;")), symbol == ":-":
+	case symbol == "=" && tight && (variable || l.name[0] == '-' && l.class > token || oneOf(sc.at(l.start-1), "?&;")), symbol == ":-":
 		f = certain
 	case symbol == "=" && tight && l.class == Password && sc.isLoneWord(i):
 		f = certain
-	case (symbol == "=" || symbol == ":") && sc.at(l.start-1) != '/':
+	case symbol == "=" || symbol == ":" && sc.at(l.start-1) != '/':
 		f = setting
-	case sc.openingQuote(i) < 0 && symbol != ":" && symbol != "?=" && symbol != "=>" && has(l.name, lower): // code
+	case sc.openingQuote(i) < 0 && symbol != ":" && symbol != "=>" && !variable: // code
 		sc.wrapped(l, i)
 		return
 	}
 	if symbol == ":" && sc.block(l, i) || sc.list(l, i) {
 		return
+	}
+	if oneOf(sc.at(i), `(\`) && sc.endsLine(i+1) {
+		i++
 	}
 	if sc.endsLine(i) {
 		if next := sc.skip(i, space); symbol == "=" && sc.openingQuote(next) >= 0 {
@@ -151,7 +157,7 @@ func (sc *scanner) fallback(l label, i int) bool {
 	if sc.at(i) == ')' {
 		i = sc.skip(i+1, blank)
 	}
-	for _, operator := range []string{"||", "??", "?:", "or ", ".unwrap_or(", ".orelse(", "| default "} {
+	for _, operator := range []string{"||", "??", "?:", "or ", ".unwrap_or(", ".orelse(", "| default ", "{ ", "-value ", "--value "} {
 		if next := sc.skip(i+len(operator), blank); sc.sees(i, operator) && sc.openingQuote(next) >= 0 {
 			sc.value(l, next, loose)
 			return true
@@ -197,7 +203,7 @@ func (sc *scanner) secondArgument(l label, i int) {
 		sc.cookies(start)
 	case l.name[0] == '-' && l.class == Password, sc.at(l.start-2) == '(' && isEnvName(l.name) && !isEnvName(v):
 		sc.judgeLiteral(l, start, end, quoted)
-	case looksChosen(v) && !sc.isLookupKey(l, start): // or else this is a list of names
+	case len(v) >= 7 && looksChosen(v) && !sc.isLookupKey(l, start): // or else this is a list of names
 		sc.judgeLiteral(l, start, end, loose)
 	}
 }
@@ -212,10 +218,11 @@ func (sc *scanner) sibling(l label, i int) bool {
 		i = sc.skip(sc.skip(i+2, letter)+1, space)
 		return (sc.sees(i, "<string>") || sc.sees(i, "<value>")) && sc.content(l, sc.skip(i+1, letter)+1)
 	}
-	if oneOf(sc.at(i), ",{") {
+	if sc.at(i) == ',' {
 		i++
-	} else if sc.sees(i, " {") { // variable "password" { default = "…" }
-		i += 2
+	} else if sc.sees(i, " {") && is(sc.at(i-1), quote) { // variable "password" { default = "…" }
+		body, _, _ := strings.Cut(sc.ahead(i, 2*reach), "}")
+		i += max(0, strings.Index(body, " default "))
 	}
 	if i = sc.skip(i, blank); is(sc.at(i), newline) {
 		i = sc.lineContent(sc.skip(i, newline))
@@ -292,7 +299,7 @@ func (sc *scanner) block(l label, i int) bool {
 		start := sc.skip(i, quote)
 		end := sc.bareEnd(start, maxLiteral)
 		v := sc.ahead(start, end-start)
-		if !sc.endsLine(sc.skip(end, quote)) || strings.Contains(strings.TrimRight(v, "="), "=") || !scalar && (!looksChosen(v) || isHost(v)) {
+		if !sc.endsLine(sc.skip(end, quote)) || isAssignment(v) || !scalar && (!looksChosen(v) || isHost(v)) {
 			break
 		}
 		var ok bool
@@ -345,6 +352,8 @@ func (sc *scanner) argument(l label) bool {
 			f = loose
 		}
 		sc.value(l, i, f)
+	case l.name == "AUTH": // Redis
+		sc.value(password, i, loose)
 	case flag && !sc.isLookupKey(l, i):
 		if sc.at(sc.skip(i, nameChar)) != '=' || sc.skip(i, nameChar) > i+16 { // --secret id=…
 			sc.value(l, i, loose)

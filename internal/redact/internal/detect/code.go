@@ -46,3 +46,26 @@ func (sc *scanner) call(_, i int) {
 		sc.value(password, last, loose)
 	}
 }
+
+// insert judges the values that an INSERT gives to columns with a secret's name.
+func (sc *scanner) insert(start, i int) {
+	before := sc.lineBefore(start)
+	open := strings.LastIndexByte(before, '(')
+	if i = sc.skip(i, space); open < 0 || sc.at(i) != '(' {
+		return
+	}
+	for column := range strings.SplitSeq(before[open+1:], ",") {
+		i = sc.skip(i+1, space)
+		end := sc.bareEnd(i, reach)
+		if sc.at(i) == '\'' {
+			start, stop, closed := sc.literal(i)
+			if class := ClassOf(column); closed && class != Plain && class <= Password {
+				sc.judgeLiteral(label{name: column, class: class}, start, stop, quoted)
+			}
+			end = stop + 1
+		}
+		if i = sc.skip(end, space); sc.at(i) != ',' {
+			return
+		}
+	}
+}

@@ -59,6 +59,8 @@ var commands = []command{
 	{names: " vault ", after: "unseal", operand: 1},
 	{names: " mc ", after: "alias", operand: 5},
 	{names: " net ", after: "user", operand: 2},
+	{names: " net ", after: "use", operand: -1},
+	{names: " xfreerdp signtool ", flags: " /p "},
 	{names: " cargo ", after: "login", operand: 1},
 	{names: " nuget ", after: "push", flags: " -k "},
 	{names: " wpa_passphrase ", operand: 2},
@@ -133,7 +135,7 @@ func (sc *scanner) command(c *command, start, end int) {
 		n := slices.IndexFunc(args, func(a arg) bool {
 			text := a.bare().text
 			// "-b" may be one of several letters after a hyphen.
-			return strings.EqualFold(text, c.after) || c.after[0] == '-' && len(text) < 7 && text > "-" && text[0] == '-' && strings.Contains(text, c.after[1:])
+			return strings.EqualFold(text, c.after) || c.after[0] == '-' && len(text) < 7 && strings.HasPrefix(text, "-") && strings.Contains(text, c.after[1:])
 		})
 		if n < 0 {
 			return
@@ -143,7 +145,10 @@ func (sc *scanner) command(c *command, start, end int) {
 	var operands []arg
 	for n, a := range args {
 		word := a.bare()
-		if !strings.HasPrefix(word.text, "-") {
+		if strings.HasPrefix(word.text, "/p:") {
+			sc.flagValue(c, "/p", word.start+len("/p:"), true)
+		}
+		if !strings.HasPrefix(word.text, "-") && !listed(word.text, c.flags) {
 			operands = append(operands, a)
 			continue
 		}
@@ -195,7 +200,7 @@ func (sc *scanner) operand(c *command, operands []arg) {
 	// The name of a command is also a word in sentences, so a plain word does not count.
 	if a := operands[n]; c.separator != "" {
 		sc.afterSeparator(a.start, c.separator)
-	} else if !strings.Contains(strings.TrimRight(a.bare().text, "="), "=") {
+	} else if !strings.ContainsAny(strings.TrimRight(a.bare().text, "="), `=:\`) {
 		sc.value(password, a.start, loose)
 	}
 }
@@ -239,40 +244,5 @@ func (sc *scanner) shortFlag(start, end int) {
 	i := sc.skip(end+1, quote)
 	if v := sc.ahead(i, sc.bareEnd(i, reach)-i); len(v) >= 7 && looksChosen(v) && !isHost(v) && !is(v[0], hyphen) && !strings.Contains(v, ":") {
 		sc.value(password, end+1, loose)
-	}
-}
-
-// readers mark the commands that read a secret from their standard input.
-var readers = []string{
-	"-stdin", "--stdin", "sudo -S", "sudo -kS", "passwd", "--with-token", "--passphrase-fd", "kinit", "cryptsetup", " login", " su ",
-	"secret create", "secret put", "secret set", "secrets create", "secrets versions add", "pass insert", "-pass stdin", "-passin stdin",
-}
-
-// feed judges what echo, printf or a here-string gives to a command that reads a secret.
-func (sc *scanner) feed(start, end int) {
-	if start < sc.resume.feed || sc.s[start] != '<' && is(sc.at(start-1), nameChar) {
-		return
-	}
-	args, stop := sc.args(end)
-	sc.resume.feed = stop
-	reader := sc.lineBefore(start)
-	if sc.s[start] != '<' {
-		if sc.at(stop) != '|' || sc.at(stop+1) == '|' {
-			return
-		}
-		reader = sc.ahead(stop+1, reach)
-		reader = reader[:strings.IndexAny(reader+"\n", "\n;&|")]
-	}
-	args = slices.DeleteFunc(args, func(a arg) bool { return a.text[0] == '-' || strings.HasPrefix(a.bare().text, "%s") })
-	if len(args) == 0 {
-		return
-	}
-	switch a := args[0]; {
-	case strings.Contains(reader, "chpasswd"):
-		sc.afterSeparator(a.start, ":")
-	case strings.Contains(reader, "base64") && !strings.Contains(reader, " -d") && strings.Count(a.text, ":") == 1 && looksChosen(a.bare().text):
-		sc.afterSeparator(a.start, ":") // the making of a Basic header
-	case slices.ContainsFunc(readers, func(mark string) bool { return strings.Contains(reader, mark) }) && !strings.Contains(reader, "/passwd"):
-		sc.value(password, a.start, certain)
 	}
 }

@@ -89,7 +89,7 @@ type scanner struct {
 	view
 	spans []Span
 	// resume holds, for each scanner that has run, the position up to which it has read.
-	resume struct{ shape, name, value, url, pem, call, manifest, feed int }
+	resume struct{ shape, name, value, url, pem, call, manifest, feed, webKey int }
 	// commandEnds is the same for each row of the table of commands.
 	commandEnds map[*command]int
 }
@@ -122,19 +122,25 @@ func (x *index) add(keywords string, scan func(*scanner, int, int)) {
 func (x *index) build() {
 	addShapes(x)
 	x.tokens = len(x.triggers)
-	x.add("pass|pw|psk|secret|token|key|auth|cred|cookie|salt|pepper|login|mnemonic|_pat|_pin|community", (*scanner).name)
+	x.add("pass|pw|psk|secret|token|key|auth|cred|cookie|salt|pepper|login|mnemonic|_pat|_pin|community|senha", (*scanner).name)
 	x.add("bearer |bearer%20|basic ", (*scanner).scheme)
-	x.add("sig=|signature=|code=|session=|sid=|sessionid=|ticket=", (*scanner).parameter)
+	x.add("sig=|signature=|code=|session=|sid=|sessionid=|ticket=|appid=", (*scanner).parameter)
 	x.add("://", (*scanner).url)
 	x.add("@", (*scanner).address)
 	x.add("identified ", (*scanner).identified)
 	x.add(`private key-----|private key block-----|private key ----|static key v1-----|private-lines:`, (*scanner).armor)
 	x.add("badanbgkqhkig9w0baqefaas|ibaakc|ibaakb|b3blbnnzac1rzxktdje|mhccaqeei|mighageambmg|mc4caqawbqydk2v|ls0tls1crudjti", (*scanner).bareKey)
 	x.add("login(|auth(|auth=(|auth = (|credential(|credentials(|authenticate(|authentication(|connect(|connection(|"+
-		"password(|bind(|bind_s(|signin(|provider(|mysqli(|pdo(|authtoken(|authenticationtoken(", (*scanner).call)
+		"password(|bind(|bind_s(|signin(|provider(|mysqli(|pdo(|authtoken(|authenticationtoken(|"+
+		"jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(|hmac(|wifi.begin(", (*scanner).call)
 	x.add("data:\n|data:\r|data\": {|data\":{", (*scanner).manifest)
 	x.add(":5432:|:5433:|:6432:|:5439:|:*:", (*scanner).pgpass)
 	x.add("echo |printf |<<<", (*scanner).feed)
+	x.add("<<", (*scanner).hereDocument)
+	x.add("\nsend ", (*scanner).expect)
+	x.add("log in|sign in", (*scanner).pair)
+	x.add(") values", (*scanner).insert)
+	x.add(`"kty"`, (*scanner).webKey)
 	x.add(" -p", (*scanner).shortFlag)
 	addCommands(x)
 

@@ -15,7 +15,9 @@ func (sc *scanner) credentials(i int) bool {
 	}
 	i = sc.skip(i, quote)
 	l, f := label{name: "authorization", class: token}, loose
-	if end := sc.skip(i, letter|hyphen); sc.at(end) == ' ' && end-i < 24 {
+	if end := sc.skip(i, letter); sc.sees(end, "%20") {
+		i = end + len("%20")
+	} else if end = sc.skip(i, alnum|hyphen); sc.at(end) == ' ' && end-i < 24 && (count(sc.s[i:end], digit) == 0 || isTechnical(sc.s[i:end])) {
 		if among(sc.ahead(i, end-i), schemes) {
 			f = certain
 		}
@@ -24,7 +26,7 @@ func (sc *scanner) credentials(i int) bool {
 	end := sc.bareEnd(i, reach)
 	v := sc.ahead(i, end-i)
 	if name, _, ok := strings.Cut(strings.TrimRight(v, "="), "="); ok && readsAsWords(name) || v == "" || sc.at(end) == '"' && v[len(v)-1] == '=' && len(v) < 12 {
-		return false // parameters, each with a name of its own
+		return v != "" // parameters, each with a name of its own
 	}
 	if isCommonWord(v) || isEnvName(v) || !has(v, digit|hyphen) && mentionsSecret(v) {
 		return false
@@ -91,7 +93,7 @@ func (sc *scanner) parameter(start, i int) {
 	switch last := LastWord(name); {
 	case i <= sc.resume.value:
 		return
-	case last == "code" || last == "ticket":
+	case last == "code" || last == "ticket" || last == "appid":
 		if !inQuery || from != start {
 			return
 		}
@@ -120,7 +122,7 @@ func (sc *scanner) url(_, start int) {
 	rest := sc.s[start:end]
 	at := strings.IndexByte(rest, '@')
 	colon := strings.IndexAny(rest, ":/?#")
-	if at < 0 {
+	if at < 0 || strings.HasPrefix(rest[at:], "@sha256:") {
 		return
 	}
 	if colon < 0 || colon > at && (rest[colon] != ':' || !isHost(rest[:colon]) || !strings.Contains(rest[colon:], "@")) {

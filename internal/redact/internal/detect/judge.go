@@ -30,7 +30,7 @@ const (
 		"safe secure secret private public plain plaintext mandatory necessary fine right stale different mismatch error reset " +
 		"change gone lost kept below above there now then random unique also only still never always too "
 	// technical are the names of algorithms and types, which have digits as passwords do.
-	technical = " sha md aes rsa des rc hs rs es ps ed x p secp nistp curve chacha poly argon pbkdf blake base utf int uint float " +
+	technical = " aws sha md aes rsa des rc hs rs es ps ed x p secp nistp curve chacha poly argon pbkdf blake base utf int uint float " +
 		"complex oauth pkcs tls tlsv ssl http ipv ec ecdsa scram hmac iso rfc cve krb ntlmv fido python v "
 )
 
@@ -39,16 +39,24 @@ func (c Class) accepts(name, v string, f form) bool {
 	if isInert(v) {
 		return false
 	}
+	if c > Password { // a header's name, without that header's syntax
+		c = hint
+	}
 	if has(v, space) {
-		return f >= quoted && (c == Password || c >= token && strings.Contains(strings.ToLower(name), "secret") || c == key) &&
-			isPhrase(v) && (c == Password || strings.Count(v, " ") >= 3)
+		takesPhrase := c == key || c == token && strings.Contains(strings.ToLower(name), "secret")
+		return f >= quoted && (c == Password || takesPhrase && strings.Count(v, " ") >= 3) && isPhrase(v)
 	}
 	if isNumber(v) {
 		return only(v, digit) && (c == Password && f > loose && len(v) >= 4 || c >= token && f >= quoted && len(v) >= 9)
 	}
 	switch {
+	case c == hint && f == certain && (strings.Contains(name, "PASS") || strings.HasSuffix(name, "_AUTH")):
+		return len(v) >= 7 && looksChosen(v)
 	case c == hint:
-		return len(v) >= 16 && looksGenerated(v) && (f == certain || !isUUID(v))
+		gpgID := len(v) == 16 && isHex(v)
+		return len(v) >= 16 && looksGenerated(v) && (f == certain || !isUUID(v)) && !gpgID && !isAssignment(v)
+	case name == "signingkey" && isHex(v): // a GPG key's id, in git's settings
+		return false
 	case f == certain:
 		return c == Password || len(v) >= 6
 	case isEnvName(v):
@@ -74,9 +82,10 @@ func hasNonASCIILetter(v string) bool {
 	return strings.ContainsFunc(v, func(r rune) bool { return r >= 0xC0 && (r < 0x2000 || r >= 0x3040 && r < 0xD7FF) })
 }
 
-// isReference reports whether a value stands for one that a shell, a template or a format supplies.
+// isReference reports whether a value stands for one that a shell, a template or a format
+// supplies, or is a pattern or binary data.
 func isReference(v string) bool {
-	for _, opening := range []string{"${", "$(", "{{", "#{", "%{", "%(", "<%", "{%", `\(`} {
+	for _, opening := range []string{"${", "$(", "{{", "#{", "%{", "%(", "<%", "{%", `\(`, ".*", "[^", `\x0`, `\U0`} {
 		if strings.Contains(v, opening) {
 			return true
 		}
@@ -160,8 +169,11 @@ func isNumber(v string) bool {
 	}
 	unit := v[n:]
 	return n > 0 && is(v[0], digit) && (unit == "" || among(unit, " s m h d w y k z x ms min kb mb gb % bit bits ") || strings.Count(v[:n], ".") == 2) ||
-		strings.HasPrefix(v, "0x") && len(v) <= 18
+		strings.HasPrefix(v, "0x") && len(v) <= 18 && isHex(v[2:])
 }
+
+// isAssignment reports whether a word has a "=" that is not the padding of base64.
+func isAssignment(v string) bool { return strings.Contains(strings.TrimRight(v, "="), "=") }
 
 func isHex(v string) bool { return v != "" && strings.Trim(v, "0123456789abcdefABCDEF") == "" }
 
@@ -233,6 +245,7 @@ func count(v string, class set) (n int) {
 // looksChosen reports whether one word has what people and programs put in secrets, and
 // not in the words and names around them: digits, symbols or randomness.
 func looksChosen(v string) bool {
+	v = strings.TrimLeft(v, "*&")
 	if len(v) < 6 || has(v, space) || !has(v, letter) || isNumber(v) {
 		return false
 	}
@@ -255,7 +268,11 @@ func isTechnical(v string) bool {
 		switch {
 		case is(v[i], letter):
 			end := wordEnd(v, i)
-			last, i = v[i:end], end
+			if last = v[i:end]; len(last) == 1 && leading(v[end:], digit) < 3 &&
+				(i > 0 && is(v[i-1], alnum) || has(v[end:end+leading(v[end:], alnum)], letter)) {
+				last = "" // one letter in a word explains nothing
+			}
+			i = end
 		case is(v[i], symbol), is(v[i], digit) && !among(last, technical):
 			return false
 		default:
@@ -267,7 +284,7 @@ func isTechnical(v string) bool {
 
 // looksGenerated reports whether one word is mostly not made of words.
 func looksGenerated(v string) bool {
-	return len(v) >= 10 && !has(v, space) && has(v, letter) && !readsAsWords(v) && !(has(v, digit) && len(v) < 24 && isTechnical(v))
+	return len(v) >= 10 && !has(v, space) && has(v, letter) && !readsAsWords(v) && !(has(v, digit) && len(v) < 20 && isTechnical(v))
 }
 
 // readsAsWords reports whether most letters and digits of a text are in pronounceable words.
@@ -282,12 +299,18 @@ func readsAsWords(v string) bool {
 		end := wordEnd(v, i)
 		// Short words are too common in random text to count, unless punctuation sets them apart.
 		apart := (i == 0 || !is(v[i-1], alnum)) && (end == len(v) || !is(v[end], alnum))
-		if word := v[i:end]; apart && len(word) <= 4 || isPronounceable(word) && (apart || is(v[end-1], lower)) {
+		if word := v[i:end]; apart && len(word) <= 4 || isPronounceable(word) && (apart || is(v[end-1], lower) && hasOnset(word)) {
 			inWords += len(word)
 		}
 		i = end
 	}
 	return 3*inWords >= 2*count(v, alnum)
+}
+
+// hasOnset reports whether a word starts as English words can.
+func hasOnset(word string) bool {
+	return strings.ContainsAny(word[:2], "aeiouyAEIOUY") ||
+		among(word[:2], " bl br ch cl cr dr fl fr gl gr kn ph pl pr ps sc sh sk sl sm sn sp sq st sw th tr tw wh wr ")
 }
 
 func isPronounceable(word string) bool {
@@ -299,5 +322,5 @@ func isPronounceable(word string) bool {
 			return false
 		}
 	}
-	return len(word) >= 3 && len(word) <= 20 && 5*vowels >= len(word) && vowels < len(word)
+	return len(word) >= 3 && (len(word) <= 20 && 7*vowels >= len(word) || 3*vowels >= len(word)) && vowels < len(word)
 }

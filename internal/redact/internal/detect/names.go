@@ -36,7 +36,7 @@ const (
 	variants = " value val str string text plain plaintext raw b base hex data bytes encoded enc prod production dev staging stage test " +
 		"live local qa old new current previous primary secondary backup confirm confirmation default override wo "
 	// descriptors are words that make a name say something about a secret, and not hold one.
-	descriptors = " id ids uid uuid name names file filename path dir url uri endpoint host type kind format title description label " +
+	descriptors = " id ids identifier uid uuid name names file filename path dir url uri endpoint host type kind format title description label " +
 		"hash hashed digest sha checksum fingerprint thumbprint commit rev revision version arn ref header prefix length len size count " +
 		"ttl expiry expires expiration at timeout policy method mode algorithm alg field param env var pattern regex provider " +
 		"user username email account issuer audience scope scopes address alias required enabled status error message default "
@@ -47,7 +47,7 @@ const (
 		"subscription auth app application client shared preshared hmac jwt aes admin service deploy unseal recovery integration " +
 		"functions webhook fernet consumer developer "
 	publicKeys = " public pub publishable foreign partition sort cache idempotency routing object row host gpg pgp site lookup map index " +
-		"unique dedup project issue group storage kms verify verification translation message hash range shard lock by "
+		"unique dedup project issue kms verify verification translation message hash range shard lock by default socket "
 	secretTokens = " api access auth refresh bearer oauth client session private personal bot jwt app webhook signing shared consumer "
 	publicTokens = " page next continuation pagination cancel cancellation sync idempotency resume bos eos pad unk sep cls mask stop " +
 		"design lock change pull tls "
@@ -112,11 +112,9 @@ func ClassOf(name string) Class {
 	} else if among(last, descriptors) || has(name, lower) {
 		return Plain
 	}
-	// TOKEN_GITHUB, DB_PASSWORD_REPLICA, and also PASSWORD_ENCRYPTION.
+	// TOKEN_GITHUB and DB_PASSWORD_REPLICA, but also PASSWORD_ENCRYPTION.
 	for ; len(w) > 0; w = w[:len(w)-1] {
-		if class := classOfEnding(w); class == Password {
-			return token
-		} else if class >= token {
+		if classOfEnding(w) >= token {
 			return hint
 		}
 	}
@@ -126,7 +124,7 @@ func ClassOf(name string) Class {
 // stems are the endings of the words that can name a secret.
 var stems = [...]string{
 	"password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw", "psk", "secret", "token", "key", "authorization", "auth",
-	"credential", "cred", "cookie", "salt", "pepper", "mnemonic", "pat", "pin", "community",
+	"credential", "cred", "cookie", "salt", "pepper", "mnemonic", "pat", "pin", "community", "login", "passwort", "senha",
 }
 
 // stemOf splits a word such as "apikey" or "Tokens" into a stem and what stands before it.
@@ -179,7 +177,10 @@ func classOfEnding(w []string) Class {
 
 func classOfStem(stem, owner string, glued bool) Class {
 	switch stem {
-	case "password", "passwd", "passphrase", "passcode":
+	case "password", "passwd", "passphrase", "passcode", "passwort", "senha":
+		if glued && among(owner, " ht ch smb change ") { // commands
+			return Plain
+		}
 		return Password
 	case "pass", "pwd", "pw":
 		if among(owner, passOwners) || stem == "pwd" && !glued {
@@ -229,7 +230,7 @@ func classOfStem(stem, owner string, glued bool) Class {
 		if among(owner, " card sim user admin so key token hsm pkcs ") {
 			return Password
 		}
-	case "salt", "pat":
+	case "salt", "pat", "login":
 		return hint
 	}
 	return Plain

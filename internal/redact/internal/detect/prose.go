@@ -3,14 +3,17 @@ package detect
 import "strings"
 
 // links are the words after which a sentence gives the value of what it has named.
-const links = " is was are be to now as : = - -> => → | — – it's its "
+const links = " is was are be to now as ist : = - -> => → | — – it's its "
 
 // prose looks for a value in the sentence that a name is part of: right after the name,
 // after a linking word, on a line of its own below, or just before "as the password".
 func (sc *scanner) prose(l label) {
 	sc.valueBefore(l)
 	i, linked := l.end, true
-	for i < l.end+2 && (is(sc.at(i), quote) || oneOf(sc.at(i), "*})")) {
+	if sc.sees(i, "'s ") {
+		i += 2
+	}
+	for i < l.end+2 && (is(sc.at(i), quote) || oneOf(sc.at(i), "*})") || sc.at(i) == ',' && l.class == Password && sc.sees(l.start-4, "the ")) {
 		i++
 	}
 	if !is(sc.at(i), space) {
@@ -28,24 +31,24 @@ func (sc *scanner) prose(l label) {
 		if linked && sc.mentioned(l, i, n) {
 			return
 		}
-		end := sc.skip(i, ^space)
-		for end < i+reach && !is(sc.at(end), space) { // bytes that are in no class
+		end := i
+		for end < i+reach && !is(sc.at(end), space) {
 			end++
 		}
 		word := sc.ahead(i, end-i)
-		bare := strings.Trim(word, "*():,")
-		if strings.ContainsAny(word, ";{}") || strings.HasSuffix(word, ".") || Describes(bare) && !among(bare, " at user account email host ") ||
+		bare := strings.Trim(word, "*):,")
+		if strings.ContainsAny(word, ";{}") || strings.HasSuffix(word, ".") || among(bare, descriptors) && !among(bare, " at user account email host ") ||
 			n == 0 && (word == "=" || word == ":=") {
 			return
 		}
-		linked = among(word, links) || strings.HasSuffix(strings.TrimRight(word, "*"), ":") || linked && among(bare, " just still simply set ")
+		linked = among(word, links) && (l.name != "pass" || word != "to") || strings.HasSuffix(strings.TrimRight(word, "*"), ":") || linked && among(bare, " just still simply set ")
 		i = end
 	}
 }
 
 // mentioned judges the word or quotation at i, which is n words after its name.
 func (sc *scanner) mentioned(l label, i, n int) bool {
-	if sc.sees(i, "**") || sc.at(i) == '(' {
+	if sc.sees(i, "**") || sc.at(i) == '(' && !isHex(sc.ahead(i+1, 7)) {
 		i = sc.skip(i+1, symbol)
 	}
 	if sc.sees(i, "“") || sc.sees(i, "‘") {
@@ -65,7 +68,7 @@ func (sc *scanner) mentioned(l label, i, n int) bool {
 	}
 	end := sc.bareEnd(i, reach)
 	v := strings.TrimRight(sc.ahead(i, end-i), "*?")
-	if v == "" || isExpression(v, loose) || isHost(v) || isRecordID(v) || strings.Contains(strings.TrimRight(v, "="), "=") || sc.at(end) == ':' {
+	if v == "" || isExpression(v, loose) || isHost(v) || isRecordID(v) || isAssignment(v) || sc.at(end) == ':' {
 		return false
 	}
 	if sc.pairAt(l, i, end) {
@@ -74,7 +77,9 @@ func (sc *scanner) mentioned(l label, i, n int) bool {
 	switch before, _ := sc.wordBefore(i); {
 	case l.class == hint && (len(v) < 20 || isHex(v) && (len(v) == 40 || n > 1) || sc.isLookupKey(l, i)):
 		return false
-	case l.class < Password && (len(v) < 8 || only(v, ident) && mentionsSecret(v) && readsAsWords(v)):
+	case n == 0 && (l.name == "passwd" || l.name == "secret" && mentionsSecret(v) || l.name == "secret" && sc.followsVerb(l)): // a user; an object
+		return false
+	case l.class < Password && len(v) < 8, isSecretsName(v) && (l.class < Password || !has(v, digit)):
 		return false
 	case l.class == Password && before == "is" && n == 1 && len(v) >= 6 && only(v, lower|digit) && !isCommonWord(v) && !isInert(v) &&
 		(sc.endsLine(end) || oneOf(sc.at(end), ".,")) && !(has(v, digit) && has(v, letter) && isTechnical(v)):
@@ -88,6 +93,15 @@ func (sc *scanner) mentioned(l label, i, n int) bool {
 	return true
 }
 
+// followsVerb reports whether a name is the object of a command, as in "kubectl get secret".
+func (sc *scanner) followsVerb(l label) bool {
+	verb, _ := sc.wordBefore(l.start)
+	return among(verb, " get describe delete edit patch label annotate create ")
+}
+
+// isSecretsName reports whether a word is an identifier such as "privateKey2".
+func isSecretsName(v string) bool { return only(v, ident) && mentionsSecret(v) && readsAsWords(v) }
+
 // isRecordID reports whether a value is an id that the model's API hands out.
 func isRecordID(v string) bool {
 	prefix, _, ok := strings.Cut(v, "_")
@@ -98,8 +112,8 @@ func isRecordID(v string) bool {
 func (sc *scanner) printed(l label, i int) {
 	start := sc.skip(i, space)
 	end := start + leading(sc.ahead(start, 4*reach), base64Set|tokenChar)
-	if v := sc.ahead(start, end-start); len(v) >= 12 && is(sc.at(end), newline) && looksChosen(v) && !isInert(v) && !isRecordID(v) &&
-		!strings.Contains(strings.TrimRight(v, "="), "=") && (l.class == Password || len(v) >= 20 && looksGenerated(v)) {
+	if v := sc.ahead(start, end-start); len(v) >= 8 && is(sc.at(end), newline) && looksChosen(v) && !isInert(v) && !isRecordID(v) &&
+		!isAssignment(v) && (l.class == Password || len(v) >= 20 && looksGenerated(v)) {
 		sc.report(start, end, l.class.kind())
 	}
 }
@@ -117,7 +131,7 @@ func (sc *scanner) valueBefore(l label) {
 		}
 		end := sc.back(sc.back(i, blank), quote)
 		start = sc.back(end, nameChar|symbol|base64Set)
-		if v := sc.s[start:end]; looksChosen(v) && !isHost(v) && !isRecordID(v) && !isExpression(v, loose) &&
+		if v := sc.s[start:end]; looksChosen(v) && !isHost(v) && !isRecordID(v) && !isSecretsName(v) && !isExpression(v, loose) &&
 			(l.class == Password || len(v) >= 16) && l.class.accepts(l.name, v, loose) {
 			sc.report(start, end, l.class.kind())
 		}
@@ -126,8 +140,8 @@ func (sc *scanner) valueBefore(l label) {
 }
 
 // pair finds the password in "login: user / password" and "login with user:password".
-func (sc *scanner) pair(l label) {
-	i := l.end
+func (sc *scanner) pair(_, i int) {
+	l := label{name: "login"}
 	if sc.at(i) == ':' {
 		i++
 	}
@@ -142,13 +156,15 @@ func (sc *scanner) pair(l label) {
 	}
 }
 
-// pairAt judges the word from start to end as a user's name with a password after ":" or "/".
+// pairAt judges the word from start to end as a user's name with a password after ":", "/" or "and".
 func (sc *scanner) pairAt(l label, start, end int) bool {
-	if _, stem, _ := stemOf(LastWord(l.name)); stem != "credential" && stem != "cred" && l.class != Plain || start >= end {
+	if _, stem, _ := stemOf(LastWord(l.name)); stem != "credential" && stem != "cred" && stem != "login" || start >= end {
 		return false
 	}
 	i := end + len(" / ")
-	if !sc.sees(end, " / ") {
+	if sc.sees(end, " and ") {
+		i = end + len(" and ")
+	} else if !sc.sees(end, " / ") {
 		n := strings.IndexAny(sc.s[start:end], ":/")
 		if n <= 0 || isURL(sc.s[start:end]) || sc.s[start+n] == '/' && isHost(sc.s[start:start+n]) && !strings.Contains(sc.s[start:start+n], "@") {
 			return false

@@ -58,7 +58,9 @@ func (sc *scanner) value(l label, i int, f form) (int, bool) {
 func (sc *scanner) found(l label, start, end int) {
 	sc.resume.value = max(sc.resume.value, end)
 	kind := l.class.kind()
-	if user, _, ok := strings.Cut(sc.s[start:end], ":"); ok && l.class <= token && only(user, nameChar) && readsAsWords(user) {
+	if user, _, ok := strings.Cut(sc.s[start:end], ":"); ok && user == "base64" {
+		start += len("base64:")
+	} else if ok && l.class <= token && only(user, nameChar) && readsAsWords(user) {
 		start, kind = start+len(user)+1, kindPassword
 	}
 	sc.report(start, end, kind)
@@ -181,7 +183,7 @@ func (sc *scanner) goesOn(i int) bool {
 func isExpression(v string, f form) bool {
 	v = strings.TrimLeft(v, "&*!-")
 	n := leading(v, ident)
-	if n == len(v) || n > 0 && (is(v[0], digit) || n >= 10 && !readsAsWords(v[:n])) {
+	if n == len(v) || n > 0 && (is(v[0], digit) || looksGenerated(v[:n]) && (f == certain || v[n] == '.' && has(v[:n], digit))) {
 		return false
 	}
 	rest := v[n:]
@@ -211,7 +213,7 @@ func (sc *scanner) wrapped(l label, i int) bool {
 	if v := sc.s[start:end]; !closed || mentionsSecret(v) && readsAsWords(v) || !looksChosen(v) {
 		return false
 	}
-	converts := among(LastWord(callee), " byte string str from new some secret of ptr sensitive text credential ")
+	converts := among(LastWord(callee), " byte string str from new some secret of ptr sensitive text credential crypt ")
 	return (converts || l.class >= token && looksGenerated(sc.s[start:end])) && sc.judgeLiteral(l, start, end, loose)
 }
 

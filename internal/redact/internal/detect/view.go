@@ -24,7 +24,7 @@ type edit struct {
 	backslashes  uint8
 }
 
-var special = [256]bool{'\\': true, '\x1b': true, '[': true}
+var special = [256]bool{'\\': true, '\x1b': true, '[': true, '&': true}
 
 func newView(text string) view {
 	var (
@@ -68,6 +68,11 @@ func decode(s string) (length int, c byte, backslashes int) {
 	switch s[0] {
 	case '[':
 		return MarkerLen(s), masked, 0
+	case '&':
+		if strings.HasPrefix(s, "&quot;") {
+			return len("&quot;"), '"', 0
+		}
+		return 0, 0, 0
 	case '\x1b':
 		return controlLen(s, 1), 0, 0
 	}
