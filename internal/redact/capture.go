@@ -28,17 +28,16 @@ func (l Level) keeps(s string, at place) bool {
 		}
 		return l == Summary && at.key == "filePath"
 	}
-	if s == "true" || s == "false" || strings.Trim(s, "0123456789.") == "" {
-		return true // Claude Code's own telemetry sends these as strings
-	}
 	switch detect.LastWord(at.key) {
 	case "cwd", "path", "root", "file", "name", "type":
 		return true
+	case "ms", "tokens", "usd", "micros", "bytes", "count", "length", "size", "attempt", "sequence", "success":
+		return oneWord // Claude Code's own telemetry sends many numbers as strings
 	case "id", "ids", "uuid", "uuids", "ref", "names", "tools", "tool", "server", "skill", "agent", "event", "operation",
 		"subtype", "kind", "role", "origin", "producer", "source", "scope", "entrypoint", "version", "branch", "revision",
 		"model", "provider", "system", "effort", "level", "mode", "speed", "tier", "geo", "ttl", "shape", "method", "route",
 		"timestamp", "time", "date", "status", "decision", "action", "trigger", "via", "reason", "reasons", "error", "code",
-		"ended", "safe":
+		"ended", "safe", "email":
 		return oneWord
 	case "body": // of a log record: Claude Code's own are the names of events
 		return oneWord && strings.HasPrefix(s, "claude_code.")

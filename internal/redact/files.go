@@ -101,10 +101,18 @@ func (p *pass) fileNamedIn(object *jsontree.Node) detect.File {
 	return detect.NoFile
 }
 
-// printers are the commands whose output is, in whole or part, the files that they name.
-var printers = []string{
-	"cat", "bat", "tac", "nl", "head", "tail", "less", "more", "type", "get-content", "gc", "strings",
-	"grep", "egrep", "rg", "sed", "awk", "cut", "sort", "uniq", "tr", "diff", "show", "jq", "yq",
+// filesPrinted returns the operands of the first command in a pipeline that prints the files it is given.
+func filesPrinted(words []string) []string {
+	words = slices.DeleteFunc(words, func(word string) bool { return word[0] == '-' })
+	for i, word := range words {
+		switch strings.ToLower(path.Base(word)) {
+		case "cat", "bat", "tac", "nl", "head", "tail", "less", "more", "type", "get-content", "strings", "cut", "sort", "uniq", "diff", "show":
+			return words[i+1:]
+		case "grep", "egrep", "rg", "sed", "awk", "jq", "yq": // whose first operand is a pattern
+			return words[min(i+2, len(words)):]
+		}
+	}
+	return nil
 }
 
 // fileReadBy says how much of a shell command's output comes from a credential file.
@@ -114,13 +122,13 @@ func (p *pass) fileReadBy(command string) detect.File {
 	for statement := range strings.FieldsFuncSeq(strings.ReplaceAll(command, "2>&1", ""), func(r rune) bool {
 		return r == ';' || r == '&' || r == '\n'
 	}) {
+		statement, _, _ = strings.Cut(statement, " >")
 		words := strings.FieldsFunc(statement, func(r rune) bool { return strings.ContainsRune(" \t\r\"'`|<():", r) })
 		if len(words) == 0 || words[0] == "cd" {
 			continue
 		}
 		statements++
-		printer := slices.IndexFunc(words, func(w string) bool { return slices.Contains(printers, strings.ToLower(path.Base(w))) })
-		if printer >= 0 && slices.ContainsFunc(words[printer+1:], p.files.has) {
+		if slices.ContainsFunc(filesPrinted(words), p.files.has) {
 			reading++
 		}
 	}

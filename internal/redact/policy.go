@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/attr"
@@ -161,10 +160,14 @@ func (at place) isID() bool {
 		return at.key == "agentId"
 	}
 	switch at.key {
-	case attr.File, attr.FileSHA256, digestMember, attr.Label, "transcript_path", "agent_transcript_path":
+	case attr.SessionID, attr.ConversationID, attr.ServiceInstance, attr.EventID, attr.AgentID, attr.ToolCallID, attr.ResponseID,
+		attr.File, attr.FileSHA256, digestMember, "transcript_path", "agent_transcript_path",
+		"session_id", "sessionId", "requestSessionId", "prompt_id", "promptId", "prompt.id", "turn_id", "task_id",
+		"tool_use_id", "toolUseId", "toolUseID", "agent_id", "agentId", "parent_agent_id", "parentAgentId",
+		"request_id", "requestId", "requestRef", "message_id", "messageId", "uuid", "parentUuid", "logicalParentUuid", "leafUuid":
 		return true
 	}
-	return at.class == detect.Plain && slices.Contains([]string{"id", "uuid", "uuids"}, detect.LastWord(at.key))
+	return at.key == "id" && at.class == detect.Plain
 }
 
 // isReply reports whether text in the place of a prompt is really the output of a command or an agent.

@@ -80,8 +80,13 @@ func (sc *scanner) isShortKeyLine(start, end int, follows bool) bool {
 	marker := strings.Index(next, "-----END")
 	closes := marker >= 0 && !has(next[:marker], letter)
 	alone := !has(sc.lineBefore(start), letter) && (is(sc.at(end), newline|quote) || sc.sees(end, "..."))
-	return len(run) >= 4 && has(run, alnum) && !only(run, digit) &&
-		(closes && (alone || follows) && (has(run, upper|digit|equals) || len(run) > 12) || alone && isKeyText(run) && (len(run) >= 8 || follows))
+	switch {
+	case len(run) < 4 || !has(run, letter) || strings.Contains(run, "/") && isPath(run):
+		return false
+	case closes && (alone || follows):
+		return has(run, upper|digit|equals) || len(run) > 12
+	}
+	return alone && isKeyText(run) && (len(run) >= 8 || follows)
 }
 
 // bareKey finds a private key that has no marker line, by the fixed start of its encoding,

@@ -299,7 +299,7 @@ func (sc *scanner) block(l label, i int) bool {
 		start := sc.skip(i, quote)
 		end := sc.bareEnd(start, maxLiteral)
 		v := sc.ahead(start, end-start)
-		if !sc.endsLine(sc.skip(end, quote)) || isAssignment(v) || !scalar && (!looksChosen(v) || isHost(v)) {
+		if !sc.endsLine(sc.skip(end, quote)) || isAssignment(v) || (!scalar || sc.Command) && (!looksChosen(v) || isHost(v)) {
 			break
 		}
 		var ok bool

@@ -216,6 +216,6 @@ func (sc *scanner) pgpass(start, _ int) {
 	}
 	if secret := fields[4]; secret != "" && !isInert(secret) && !among(secret, commonWords) {
 		sc.resume.value = end
-		sc.report(end-len(secret), end, kindPassword)
+		sc.report(end-len(secret), sc.beforeCommand(end-len(secret), end), kindPassword)
 	}
 }

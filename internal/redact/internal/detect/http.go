@@ -74,7 +74,7 @@ func (sc *scanner) cookies(i int) (found bool) {
 		named := mentionsSecret(name) || strings.Contains(lowered, "sess") || strings.HasSuffix(lowered, "sid")
 		if v != "" && !isInert(v) && !among(name, " domain path expires ") && !strings.HasPrefix(name, "_g") &&
 			(named && len(v) >= 6 || len(v) >= 16 && looksChosen(v)) {
-			sc.report(start, i, kindCookie)
+			sc.report(start, sc.beforeCommand(start, i), kindCookie)
 			found = true
 		}
 		sc.resume.value = max(sc.resume.value, i)
@@ -147,9 +147,8 @@ func (sc *scanner) url(_, start int) {
 	}
 	secret = secret[:n]
 	sc.userAlone(start, rest[:colon])
-	if secret != "" && !isInert(secret) && !isEnvName(secret) && !among(secret, " password pass passwd pwd pw token x-oauth-basic x ") &&
-		(!strings.Contains(secret, ";") || !readsAsWords(secret)) {
-		sc.resume.url = start + colon + 1 + n
+	if secret != "" && !isInert(secret) && !isEnvName(secret) && !among(secret, " password pass passwd pwd pw token x-oauth-basic x ") {
+		sc.resume.url = sc.beforeCommand(start+colon+1, start+colon+1+n)
 		sc.report(start+colon+1, sc.resume.url, kindPassword)
 	}
 }
@@ -183,6 +182,6 @@ func (sc *scanner) address(at, host int) {
 	}
 	if dsn && !among(secret, " password pass ") || looksChosen(secret) && !strings.ContainsAny(secret, "/:") && !isHost(secret) &&
 		!among(user, " mailto npm sip xmpp from to cc email author user ") && !sc.sees(host, "sha256:") && is(sc.at(host), letter) {
-		sc.report(at-len(secret), at, kindPassword)
+		sc.report(at-len(secret), sc.beforeCommand(at-len(secret), at), kindPassword)
 	}
 }

@@ -98,6 +98,9 @@ func (sc *scanner) isAction(start, end int) bool {
 	}
 	word := sc.back(start, nameChar|plusSlash)
 	before, _ := sc.wordBefore(word)
-	return oneOf(sc.at(sc.back(word, blank)-1), ";|&(`") || sc.back(word, blank) == 0 ||
+	previous := sc.back(word, blank) - 1
+	// A line that holds nothing else may be a here-document's.
+	startsLine := sc.at(previous) == '\n' && (previous < 0 || !sc.endsLine(end) || !has(sc.s[start:end], digit))
+	return startsLine || oneOf(sc.at(previous), ";|&(`") || sc.sees(end, ":/") ||
 		among(before, " sudo exec sh bash source ssh curl wget nc ping cd ")
 }

@@ -121,6 +121,8 @@ func (sc *scanner) judgeLiteral(l label, start, end int, f form) bool {
 	}
 	if i := strings.IndexAny(v[:cut], ";|&"); i >= 0 && has(v, quote|space) {
 		cut = i
+	} else if i >= 0 && sc.mayClose(start-1) {
+		cut = sc.beforeCommand(start, start+cut) - start
 	}
 	if cut == len(v) && l.class.accepts(l.name, v, f) {
 		sc.found(l, start, end)
@@ -135,6 +137,22 @@ func (sc *scanner) judgeLiteral(l label, start, end int, f form) bool {
 	}
 	sc.found(l, start, start+len(first))
 	return true
+}
+
+// mayClose reports whether the quote at i may close a string, though it seems to open one.
+func (sc *scanner) mayClose(i int) bool {
+	before := sc.lineBefore(i)
+	return is(sc.at(i), quote) && (strings.Count(before, sc.s[i:i+1])%2 == 1 || sc.Command && len(before) < i)
+}
+
+// beforeCommand shortens a would-be secret to end before a shell separator that a command's name follows.
+func (sc *scanner) beforeCommand(start, end int) int {
+	for i := start; i < end; i++ {
+		if oneOf(sc.s[i], ";|&") && (is(sc.at(i+1), lower|dot|plusSlash) || oneOf(sc.at(i+1), "|&${")) && !sc.goesOn(i+1) {
+			return i
+		}
+	}
+	return end
 }
 
 // bareEnd returns the end of the unquoted value that starts at i, reading at most n bytes.

@@ -1,0 +1,66 @@
+package redact_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
+	"github.com/otelcol-claude/otelcol-claude/internal/jsontree"
+	"github.com/otelcol-claude/otelcol-claude/internal/testenv"
+)
+
+// BenchmarkHostile reports how many times as long ten times the text takes.
+func BenchmarkHostile(b *testing.B) {
+	m := newMaker(1)
+	units := map[string]func() string{
+		"tokens":    func() string { return m.value("github") + " " },
+		"passwords": func() string { return "PASSWORD=samehead" + m.chars(alphanumeric, 1+m.IntN(200)) + "\n" },
+	}
+	for _, unit := range []string{
+		"a", `"`, `\`, "[", "password", "password ", "password=", "key=", `key="`, `token:\"`, "password is ", "secret:\n", "sk-", "-eyJ", "eyJa.",
+		"://", "a://b:", "a:b@", "mysql -p", "curl ", "echo ", "Cookie: a=", "login(", "kind: Secret\ndata:\n", "\x1b[0m", "[CUT:1 bytes]",
+		pemHeader, "-----END PRIVATE KEY-----\n", "login a ", `"kty"`, "<password>",
+	} {
+		units[fmt.Sprintf("%.24q", unit)] = func() string { return unit }
+	}
+	r := newRedactor(b)
+	for name, unit := range units {
+		b.Run(name, func(b *testing.B) {
+			var long strings.Builder
+			for long.Len() < 1<<20 {
+				long.WriteString(unit())
+			}
+			var took [2]time.Duration
+			for b.Loop() {
+				for i, text := range []string{long.String()[:long.Len()/10], long.String()} {
+					start := time.Now()
+					r.Text(text)
+					took[i] += time.Since(start)
+				}
+			}
+			b.ReportMetric(float64(took[1])/float64(took[0]), "x-time")
+			b.ReportMetric(float64(b.N*long.Len())/1e6/took[1].Seconds(), "MB/s")
+		})
+	}
+}
+
+func BenchmarkEvent(b *testing.B) {
+	hooks := testenv.Hooks(b, "basic")
+	r := newRedactor(b)
+	for i := 0; b.Loop(); i++ {
+		tree, err := jsontree.Parse(hooks[i%len(hooks)])
+		require.NoError(b, err)
+		r.Event(new(envelope.Envelope), tree)
+	}
+}
+
+func BenchmarkValueOf25MB(b *testing.B) {
+	r, text := newRedactor(b), numbers(25<<20)
+	for b.Loop() {
+		r.Event(new(envelope.Envelope), &jsontree.Node{Kind: jsontree.String, Text: text})
+	}
+}
