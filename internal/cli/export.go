@@ -28,9 +28,11 @@ The export is recorded in the ledger.`,
 		Example: `  otelcol-claude export 7d05058e -o audit.bundle
   otelcol-claude export --search "terraform destroy" --since "last month" -o destroy.bundle
   otelcol-claude export 7d05058e --format otlp --gzip -o run.otlp.jsonl.gz`,
-		Args: usage(func(_ *cobra.Command, args []string) error {
+		Args: usage(func(cmd *cobra.Command, args []string) error {
 			if (len(args) == 0) == (len(search) == 0) {
 				return errors.New("name either runs, or the options of a search")
+			} else if output == "" && isTerminal(cmd.OutOrStdout()) {
+				return errors.New("an export is not for a terminal: give -o FILE, or redirect it")
 			}
 			return nil
 		}),

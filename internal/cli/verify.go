@@ -119,9 +119,14 @@ func openLedger(set ledger.Settings) (l *ledger.Ledger, closeLedger func(), err 
 	return ledger.New(set), func() { _ = db.Close() }, nil
 }
 
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
 // entryProgress draws a bar if w is a terminal.
 func entryProgress(w io.Writer) (progress func(done, total int64), finish func()) {
-	if f, ok := w.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
+	if !isTerminal(w) {
 		return nil, func() {}
 	}
 	var bar *progressbar.ProgressBar

@@ -143,17 +143,16 @@ func (s *Service) Erasures(ctx context.Context, id string) ([]Erasure, error) {
 	return read(ctx, s.ledger, func(v *ledger.View) (erasures []Erasure, _ error) {
 		hash := ledger.RunHash(id)
 		run := v.Run(hash)
-		var before int64
-		for i, position := range run.Erases {
-			after := ledger.Run{Erased: run.Erased[:i+1], Erases: run.Erases[:i+1]}.ErasedEvents()
-			err := v.Walk(ctx, hash, position, position+1, func(e ledger.Entry) error {
-				erasures = append(erasures, Erasure{Entry: e.Index, Time: e.Time, Count: after - before})
-				return json.Unmarshal(e.Payload, &erasures[i].Erasure)
-			})
-			if before = after; err != nil {
-				return nil, err
-			}
+		if run.Erases == nil {
+			return nil, nil
 		}
-		return erasures, nil
+		var erased int64
+		err := v.WalkAt(ctx, hash, run.Erases, func(e ledger.Entry) error {
+			i, before := len(erasures), erased
+			erased = ledger.Run{Erased: run.Erased[:i+1], Erases: run.Erases[:i+1]}.ErasedEvents()
+			erasures = append(erasures, Erasure{Entry: e.Index, Time: e.Time, Count: erased - before})
+			return json.Unmarshal(e.Payload, &erasures[i].Erasure)
+		})
+		return erasures, err
 	})
 }

@@ -69,6 +69,11 @@ func (s *Service) Export(ctx context.Context, by string, o Order) (*Export, erro
 	if err := x.resolve(ctx, runs); err != nil {
 		return nil, err
 	}
+	if format == FormatBundle && s.set.Anchors.Policy != nil {
+		brief, cancel := context.WithTimeout(ctx, witnessPatience)
+		_, _ = s.anchors.Witness(brief) // without them the bundle says how much is witnessed
+		cancel()
+	}
 	for _, id := range x.Runs {
 		if verdict := s.ledger.VerifyRun(ctx, id); !verdict.Verified {
 			if s.Observe(verdict); format != FormatJSONL || verdict.Error != ledger.ChainBroken {
@@ -91,11 +96,6 @@ func (s *Service) Export(ctx context.Context, by string, o Order) (*Export, erro
 	default:
 		s.set.Logger.Warn("Exported, with no record in the ledger", append(fields, zap.Error(err))...)
 		x.Warning = cmp.Or(x.Warning, errUnrecorded)
-	}
-	if format == FormatBundle && s.set.Anchors.Policy != nil {
-		ctx, cancel := context.WithTimeout(ctx, witnessPatience)
-		defer cancel()
-		_, _ = s.anchors.Witness(ctx) // without them the bundle says how much is witnessed
 	}
 	return x, nil
 }

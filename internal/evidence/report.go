@@ -15,6 +15,7 @@ import (
 
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 	"github.com/otelcol-claude/otelcol-claude/internal/record"
+	"github.com/otelcol-claude/otelcol-claude/internal/session"
 	"github.com/otelcol-claude/otelcol-claude/internal/visible"
 )
 
@@ -82,7 +83,12 @@ func describeRecord(r record.Record) (title string, texts []string) {
 	if r.Encoding == ledger.EncodingLog {
 		return cmp.Or(r.Log.EventName(), "Log record"), []string{r.Log.Body().AsString()}
 	}
-	return r.Span.Name(), nil
+	for _, c := range session.Contents(r) {
+		if c.Text != "" {
+			texts = append(texts, c.Text)
+		}
+	}
+	return r.Span.Name(), texts
 }
 
 // Write writes the page, given the verdict on the bundle whose entries were added.

@@ -6,6 +6,15 @@ import "context"
 // from <= p < to. Each is verified or erased on the record. If any is neither, or is
 // gone, Walk fails with a Damage, though it may have visited others.
 func (v *View) Walk(ctx context.Context, run Hash, from, to int64, visit func(Entry) error) error {
+	positions := make([]int64, to-from)
+	for i := range positions {
+		positions[i] = from + int64(i)
+	}
+	return v.WalkAt(ctx, run, positions, visit)
+}
+
+// WalkAt is Walk for some ascending positions.
+func (v *View) WalkAt(ctx context.Context, run Hash, positions []int64, visit func(Entry) error) error {
 	if v.Damage != nil {
 		return v.Damage
 	}
@@ -18,12 +27,15 @@ func (v *View) Walk(ctx context.Context, run Hash, from, to int64, visit func(En
 		return lacking
 	}
 	var found findings
-	next := from
-	err = v.Entries(ctx, indexes[from:to], func(e Entry) error {
+	for i, position := range positions {
+		indexes[i] = indexes[position]
+	}
+	next := 0
+	err = v.Entries(ctx, indexes[:len(positions)], func(e Entry) error {
 		switch next++; {
 		case e.Status == StatusUnproved:
 			return v.tileDamage(e.Index / tileWidth)
-		case e.Position != next-1:
+		case e.Position != positions[next-1]:
 			return lacking
 		case e.Status == StatusContentMissing:
 			found.add(contentMissing(e.Index, e.Leaf))
@@ -40,7 +52,7 @@ func (v *View) Walk(ctx context.Context, run Hash, from, to int64, visit func(En
 	case found != nil:
 		found.name(ctx, v.db)
 		return Damage(found)
-	case next != to:
+	case next != len(positions):
 		return lacking
 	}
 	return nil
