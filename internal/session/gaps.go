@@ -26,6 +26,7 @@ func (f *fold) findGaps() {
 	case hooks && transcript:
 		f.findUnreported()
 		f.findUntranscribed()
+		f.findLostResults()
 		f.findMismatches()
 	case transcript && worked && f.hooksExpected():
 		f.gap(GapNoHooks, f.noHooksDue(), "No hook reported on this session, so only its transcript, which can be edited, tells of it.")
@@ -162,6 +163,26 @@ func (f *fold) findUntranscribed() {
 	}, func(*tool) string { return "was reported by a hook, but the transcript lacks it" })
 }
 
+// findLostResults finds the calls that ran, and that the model went on from without a result.
+func (f *fold) findLostResults() {
+	latest := map[string]*call{}
+	for _, c := range f.calls {
+		if c.Sources.Has(Transcript) && c.Purpose == "" {
+			latest[c.AgentID] = c
+		}
+	}
+	var lost []*tool
+	for _, t := range f.tools {
+		next := latest[t.AgentID]
+		if t.told[stageUse] != nil && t.told[stagePost] != nil && t.told[stageResult] == nil && next != nil && next.ID != t.CallID && next.end > t.time(stageUse) {
+			lost = append(lost, t)
+		}
+	}
+	f.callGaps(GapUntranscribed, lost, atOnce, func(*tool) string { return "ran, but the transcript lacks its result" })
+}
+
+func atOnce(*tool) time.Time { return time.Time{} }
+
 func (f *fold) findMismatches() {
 	var differing []*tool
 	for _, t := range f.tools {
@@ -169,7 +190,7 @@ func (f *fold) findMismatches() {
 			differing = append(differing, t)
 		}
 	}
-	f.callGaps(GapMismatch, differing, func(*tool) time.Time { return time.Time{} },
+	f.callGaps(GapMismatch, differing, atOnce,
 		func(t *tool) string {
 			return "has another " + t.difference() + " in the transcript than the hooks reported"
 		})

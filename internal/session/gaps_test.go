@@ -35,6 +35,7 @@ func TestEachDisagreementIsOneGapAtOnce(t *testing.T) {
 		"last call unhooked":      {without(t, hooks, lastCall), lines, session.GapUnreported, lastCall, "no hook"},
 		"call cut out":            {hooks, without(t, lines, catCall), session.GapUntranscribed, catCall, "lacks"},
 		"last call cut out":       {hooks, without(t, lines, lastCall), session.GapUntranscribed, lastCall, "lacks"},
+		"result cut out":          {hooks, without(t, lines, catCall, "tool_result"), session.GapUntranscribed, catCall, "its result"},
 		"command edited":          {hooks, edited(t, lines, "cat missing.txt", "true"), session.GapMismatch, catCall, "input"},
 		"command behind a marker": {hooks, edited(t, lines, "cat missing.txt", "ls [CUT:9 bytes]"), session.GapMismatch, catCall, "input"},
 		"path edited":             {hooks, edited(t, lines, "shop/nope.py", "shop/fine.py"), session.GapMismatch, "", "input"},

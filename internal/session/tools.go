@@ -68,7 +68,7 @@ func (f *fold) mergeTools() {
 	if asked {
 		f.pairRequests(byID)
 	}
-	if slices.ContainsFunc(f.tools, func(t *tool) bool { return t.first(stageUse, stagePost, stageBatch) == nil }) {
+	if slices.ContainsFunc(f.tools, func(t *tool) bool { return t.told[stagePre] != nil && t.first(stagePost, stageBatch) == nil }) {
 		f.findCutOffs(byID)
 	}
 	for _, t := range f.tools {
@@ -205,6 +205,11 @@ func (t *tool) outcome() Outcome {
 	case result.Outcome != "" && !result.Guessed:
 		return result.Outcome
 	case t.part(stageDecision).Outcome == Denied, asked && result.Outcome == Error:
+		return Denied
+	// An old client's error, of which no hook told and whose wording was not recorded.
+	case pre && result.Outcome == Error && t.cutOff != nil:
+		return Interrupted
+	case pre && result.Outcome == Error && untouched(result.Error) == "":
 		return Denied
 	case result.Outcome != "":
 		return result.Outcome
