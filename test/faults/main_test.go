@@ -1,0 +1,17 @@
+// Package faults breaks things around the built collector while it is under load. Each test
+// ends by verifying the whole ledger, and counting what was acknowledged against what is stored.
+package faults
+
+import (
+	"testing"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/store/storetest"
+)
+
+func TestMain(m *testing.M) {
+	defer storetest.StopPostgres()
+	m.Run()
+}
+
+// impatient makes a request that waits on a stuck database give up soon.
+const impatient = "--set=exporters.hashchain.timeout=500ms"
