@@ -2,13 +2,60 @@ package ledgerextension
 
 import (
 	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
 
 	"go.opentelemetry.io/collector/component"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+	"github.com/otelcol-claude/otelcol-claude/internal/login"
+	"github.com/otelcol-claude/otelcol-claude/internal/web"
 )
 
 // WebConfig configures the web UI.
-type WebConfig struct{}
+type WebConfig struct {
+	// AllowedHosts are the names by which clients may reach the server, beside localhost,
+	// the endpoint's own name and any IP address. "*" allows all. So does an empty list, if
+	// the server has an authenticator and listens beyond loopback.
+	AllowedHosts []string `mapstructure:"allowed_hosts"`
+}
 
 func defaultWebConfig() WebConfig { return WebConfig{} }
 
-func (e *ledgerExtension) startWeb(_ context.Context, _ component.Host) error { return nil }
+// Validate implements confmap's Validator.
+func (c *WebConfig) Validate() error {
+	for _, host := range c.AllowedHosts {
+		if host != web.AnyHost && (host == "" || strings.ContainsAny(host, ":/*, ")) {
+			return fmt.Errorf("allowed_hosts: %q must be one host name, with no scheme, port or wildcard", host)
+		}
+	}
+	return nil
+}
+
+// startWeb puts the pages, and the guards against other sites, in front of the API.
+func (e *ledgerExtension) startWeb(_ context.Context, _ component.Host) error {
+	logins, err := login.Open(home.Dir(e.handle.Location.Home), string(e.handle.Location.DSN))
+	if err != nil {
+		return err
+	}
+	e.closers = append(e.closers, logins.Close)
+	e.handler = web.New(web.Settings{
+		Router: &e.router, Logins: logins, Hosts: e.cfg.allowedHosts(),
+		Ledger: e.handle.Ledger, Views: e.views, Evidence: e.evidence,
+	})
+	return nil
+}
+
+func (c *Config) allowedHosts() []string {
+	name, _, _ := net.SplitHostPort(c.ServerConfig.NetAddr.Endpoint)
+	address, _ := netip.ParseAddr(name)
+	loopback := address.IsLoopback() || strings.EqualFold(name, "localhost")
+	if len(c.WebConfig.AllowedHosts) == 0 && !loopback && c.ServerConfig.Auth.HasValue() {
+		// A gateway cannot know its names. A page that rebinds one to it has neither token nor cookie.
+		return []string{web.AnyHost}
+	}
+	return append(slices.Clone(c.WebConfig.AllowedHosts), name)
+}

@@ -19,7 +19,7 @@ func New(set otelcol.CollectorSettings) *cobra.Command {
 	}{
 		{"Set up:", append(installCommands(root), tokensCommand(), migrateCommand())},
 		{"Record:", slices.Concat(importCommands(), flushCommands(), redactCommands(set))},
-		{"Ask:", queryCommands()},
+		{"Ask:", append(queryCommands(), openCommand())},
 		{"Prove:", evidenceCommands()},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

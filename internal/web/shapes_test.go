@@ -1,0 +1,115 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/views"
+)
+
+func TestToolInput(t *testing.T) {
+	decode := func(text string) (v any) {
+		require.NoError(t, json.Unmarshal([]byte(text), &v))
+		return v
+	}
+	for _, c := range []struct{ tool, input, result, want string }{
+		{"Bash", `{"command":"a<b","n":[1]}`, `null`, "command=a<b n=[\n  1\n]"},
+		{"Other", `"text"`, `null`, "input=text"},
+		{"Write", `{"content":"a\nb"}`, `{"structuredPatch":[]}`, "add:1:a add:2:b"},
+		{"Edit", `{"old_string":"a","new_string":"a\nb"}`, `"text"`, "same:0:a add:0:b"},
+		{"Edit", `{"old_string":"a","new_string":"b"}`,
+			`{"structuredPatch":[{"oldStart":7,"newStart":9,"lines":[" x","-a","+b","\\ No newline at end of file"]}]}`, "same:9:x remove:8:a add:10:b"},
+		{"Edit", `{"old_string":"[REDACTED]","new_string":"[REDACTED]"}`, `null`, "new_string=[REDACTED] old_string=[REDACTED]"},
+		{"MultiEdit", `{"edits":[{"old_string":"a","new_string":"b"},{"old_string":"c","new_string":""}]}`, `null`, "remove:0:a add:0:b remove:0:c"},
+	} {
+		in := newToolInput(c.tool, decode(c.input), decode(c.result))
+		var got []string
+		for _, f := range in.Fields {
+			got = append(got, f.Name+"="+f.Text)
+		}
+		for _, d := range in.Diffs {
+			for _, line := range d.Lines {
+				got = append(got, fmt.Sprintf("%s:%d:%s", line.Kind, line.Number, line.Text))
+			}
+		}
+		assert.Equal(t, c.want, strings.Join(got, " "), c.input)
+	}
+}
+
+func TestDiffNumbersPointAtTheirLines(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		var before, after []string
+		for i := range random.IntN(80) {
+			fate := random.IntN(20)
+			if fate != 0 {
+				before = append(before, fmt.Sprint(i))
+			}
+			if fate != 1 {
+				after = append(after, fmt.Sprint(i))
+			}
+		}
+		d := compareTexts(strings.Join(before, "\n"), strings.Join(after, "\n"))
+		require.Equal(t, len(after)-len(before), d.Added-d.Removed)
+		for _, line := range d.Lines {
+			if line.Kind == "remove" {
+				require.Equal(t, before[line.Number-1], line.Text)
+			} else if line.Kind != "skip" {
+				require.Equal(t, after[line.Number-1], line.Text)
+			}
+		}
+	}
+	assert.Equal(t, 5, compareTexts("", strings.Repeat("a\n", maxDiffLines+5)).Omitted)
+}
+
+func TestStepChartIsBoundedAndKeepsItsPeak(t *testing.T) {
+	from := time.Unix(0, 0)
+	points := make([]point, 50_000)
+	for i := range points {
+		points[i] = point{from.Add(time.Duration(i) * time.Second), 10}
+	}
+	points[1234].value = 100
+	chart := newStepChart(points, from, points[len(points)-1].time, compact)
+	assert.Less(t, len(chart.Path), 4000)
+	assert.Contains(t, chart.Path, "V0V90")
+	assert.NotContains(t, newStepChart(points[:1], from, from, compact).Path, "NaN")
+}
+
+func TestUsageBars(t *testing.T) {
+	for _, c := range []struct {
+		last, unit, link string
+		bars             int
+	}{
+		{"2026-02-02", "day", "/?since=2026-02-02&until=2026-02-02", 3},
+		{"2026-06-15", "month", "/?since=2026-06-01&until=2026-06-30", 6},
+		{"2040-06-15", "year", "/?since=2040-01-01&until=2040-12-31", 15},
+	} {
+		var page usagePage
+		page.Days = []views.Group{{Key: "2026-01-31", Spend: views.Spend{Cost: new(1.0)}}, {Key: c.last, Spend: views.Spend{Cost: new(4.0)}}}
+		page.draw(&visit{Query: url.Values{}})
+		bars := page.Chart.Columns
+		require.Len(t, bars, c.bars)
+		assert.Equal(t, c.unit, page.Unit)
+		assert.Equal(t, [][]block{{{75, 25}}, {{100, 0}}, {{0, 100}}}, [][]block{bars[0].Blocks, bars[1].Blocks, bars[c.bars-1].Blocks})
+		assert.Equal(t, c.link, bars[c.bars-1].Link)
+	}
+}
+
+func TestAPageThatBeginsInAnAgentNamesIt(t *testing.T) {
+	var rows []views.Row
+	for i, depth := range []int{0, 1, 0, 1, 1, 2, 2, 1} {
+		rows = append(rows, views.Row{ID: fmt.Sprint(i), Depth: depth})
+	}
+	assert.Equal(t, []views.Row{rows[2], rows[4]}, ancestors(rows, 6))
+	assert.Equal(t, []views.Row{rows[2]}, ancestors(rows, 7))
+	assert.Empty(t, ancestors(rows, 2))
+	assert.Empty(t, ancestors(nil, 0))
+}

@@ -1,0 +1,115 @@
+package browser
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
+	"github.com/otelcol-claude/otelcol-claude/internal/store/storetest"
+)
+
+func TestLogInByTokenAndOut(t *testing.T) {
+	m := start(t)
+	b := newTab(t, m, "UTC")
+	b.visit("/usage?by=tokens")
+	b.leave(func() { b.fill("token", m.Token(home.IngestToken)+kb.Enter) })
+	b.sees("[role=alert]", "not accepted")
+	b.leave(func() { b.fill("token", " "+m.Token(home.AdminToken)+kb.Enter) })
+	b.await(`document.documentElement.dataset.zone === "UTC" && location.search === "?by=tokens" && document.readyState === "complete"`)
+	assert.NotContains(t, evaluate[string](b, `document.cookie`), "login")
+
+	b.follow("button", "Log out")
+	b.visit("/")
+	b.sees("h1", "Log in")
+}
+
+func TestErasure(t *testing.T) {
+	m := start(t)
+	s := newScript(firstTry, "dev", "billing", tuesday())
+	s.prompt("Deploy")
+	s.tool("Bash", object{"command": "deploy --phrase slipped-through"}, "ok")
+	s.tool("Bash", object{"command": "make test"}, "ok")
+	send(m, slices.Concat(s.take(), capture(t, "basic", "dev", "laptop", tuesday()), capture(t, "resume", "qa", "desk-2", tuesday())))
+	b := logIn(t, m, "UTC")
+	confirm := func(reason string) {
+		t.Helper()
+		b.fill("reason", reason)
+		b.click("[name=confirm]", "")
+		b.follow("button.danger", "Erase")
+		b.sees("h1", "Erased")
+	}
+
+	// One row.
+	b.visit("/search?q=slipped-through")
+	b.follow(".hits a", "deploy")
+	b.follow(".linked a", "Erase this row")
+	assert.Zero(t, m.Verify(firstTry).Erased, "a preview erases nothing")
+	confirm("a secret slipped through")
+	b.follow(".plan a", "")
+	b.sees(".note", "a secret slipped through")
+	assert.Equal(t, []string{"make test"}, b.texts(".what"))
+
+	// A run, whose bundle then still verifies.
+	b.visit("/runs/" + basicRun)
+	b.follow("a", "Erase…")
+	b.sees(".plan", "Add tax to the cart total")
+	confirm("asked for by its owner")
+	b.follow(".plan a", "")
+	b.sees("#talk", "This session was erased")
+	b.sees("#verdict", "erased on the record")
+	b.click("summary", "Export")
+	bundle := filepath.Join(t.TempDir(), "bundle")
+	require.NoError(t, os.WriteFile(bundle, []byte(download(b, "Evidence bundle")), 0o600))
+	checked := m.Run("verify-bundle", bundle, "--key", m.Home.Path(home.PublicKey))
+	assert.Zero(t, checked.Status, checked.Stdout+checked.Stderr)
+	b.visit("/")
+	b.sees(".session", "erased")
+	assert.NotContains(t, b.texts("main")[0], "Add tax")
+
+	// A run that was forked, and a person.
+	b.visit("/erase?run=5f9785c5")
+	b.sees(".plan .note", "4252ed53")
+	b.follow("nav a", "Ledger")
+	b.leave(func() { b.fill("user", "qa"+kb.Enter) })
+	b.sees("h1", "2 sessions of qa")
+	confirm("left the company")
+	assert.NotZero(t, m.Verify("4252ed53").Erased)
+
+	// A hold.
+	status, answer := m.Request(http.MethodPost, m.API+"/api/holds", m.Token(home.AdminToken), []byte(`{"user":"dev","reason":"case 17"}`))
+	require.Equal(t, http.StatusCreated, status, answer)
+	b.visit("/ledger")
+	b.sees("#holds", "case 17")
+	b.sees("#actions", "Export of 1 session")
+	b.visit("/runs/" + firstTry)
+	b.sees("#verdict", "Legal hold")
+	b.follow("a", "Erase…")
+	b.sees("[role=alert]", "A legal hold forbids")
+	assert.Empty(t, b.texts("button.danger"))
+}
+
+func TestDamageIsShown(t *testing.T) {
+	m := start(t)
+	send(m, capture(t, "basic", "dev", "laptop", tuesday()))
+	b := logIn(t, m, "UTC")
+	b.follow("nav a", "Ledger")
+	b.follow("button", "Verify now")
+	b.sees("#verdict", "Verified")
+	assert.Empty(t, b.texts(".alarm"))
+
+	storetest.Exec(t, m.DSN(), `UPDATE contents SET payload = x'00' WHERE idx = 5`)
+	b.follow("button", "Verify now")
+	b.sees("#verdict", "Verification failed")
+	b.sees("#verdict li", "Entry 5")
+	b.follow("nav a", "Sessions")
+	b.sees(".alarm", "entry 5")
+	b.follow(".session a", "Add tax")
+	b.sees("#verdict", "Verification failed")
+}
