@@ -16,14 +16,13 @@ type tick struct {
 	Label string
 }
 
-// roundUp returns the least of 1, 2, 4, 6, 8 and 10 times a power of ten that is at least v.
-// Half of each is a round number too.
+// roundUp returns a round number that is at least v, and whose half is round too.
 func roundUp(v float64) float64 {
 	if v <= 0 {
 		return 1
 	}
 	unit := math.Pow(10, math.Floor(math.Log10(v)))
-	for _, step := range []float64{1, 2, 4, 6, 8} {
+	for _, step := range []float64{1, 1.2, 1.6, 2, 3, 4, 5, 6, 8} {
 		if step*unit >= v {
 			return step * unit
 		}
@@ -93,7 +92,7 @@ type point struct {
 // stepChart is a path in a box of 100 by 100.
 type stepChart struct {
 	Path string
-	Top  string // the value at the upper edge
+	Top  string // the highest value
 }
 
 // newStepChart draws points, which are in order of time, between two times. Of those that
@@ -104,7 +103,6 @@ func newStepChart(points []point, from, to time.Time, format func(float64) strin
 	for _, p := range points {
 		top = max(top, p.value)
 	}
-	top = roundUp(top)
 	spot := func(p point) float64 {
 		return math.Floor(percent(float64(p.time.Sub(from)), float64(to.Sub(from)))*(spots-1)/100) * 100 / spots
 	}

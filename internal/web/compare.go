@@ -65,7 +65,7 @@ func measures(c views.Comparison) (all []measure) {
 		{"Tool calls", compact, func(r views.Run) float64 { return float64(r.ToolCalls) }},
 	} {
 		a, b := m.of(c.A), m.of(c.B)
-		difference := "same"
+		difference := "Same"
 		if b > a {
 			difference = "+" + m.format(b-a)
 		} else if b < a {
@@ -74,7 +74,7 @@ func measures(c views.Comparison) (all []measure) {
 		all = append(all, measure{m.name, m.format(a), m.format(b), difference})
 	}
 	if all[0].A, all[0].B = cost(c.A.Spend), cost(c.B.Spend); len(c.A.Unpriced)+len(c.B.Unpriced) > 0 {
-		all[0].Difference = "not known"
+		all[0].Difference = "Not known"
 	}
 	return all
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -103,4 +104,15 @@ func valueText(value any) string {
 		return err.Error() // it names the number that JSON lacks
 	}
 	return strings.TrimSuffix(b.String(), "\n")
+}
+
+// readable indents an output that is one line of JSON.
+func readable(output string) string {
+	var b bytes.Buffer
+	const maxNesting = 200 // brackets, since indenting takes the square of the depth
+	if strings.Contains(output, "\n") || strings.Count(output, "{")+strings.Count(output, "[") > maxNesting ||
+		json.Indent(&b, []byte(output), "", "  ") != nil {
+		return output
+	}
+	return b.String()
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"html/template"
 	"net/url"
 	"strings"
@@ -48,7 +49,7 @@ var markdownRenderer = goldmark.New(
 	),
 	goldmark.WithRendererOptions(
 		html.WithHardWraps(),
-		renderer.WithNodeRenderers(util.Prioritized(plainLinks{}, 1)),
+		renderer.WithNodeRenderers(util.Prioritized(inertNodes{}, 1)),
 	),
 )
 
@@ -70,14 +71,16 @@ func affordable(source string) bool {
 	return len(source) <= maxMarkdown
 }
 
-// plainLinks renders a link or an image as its text followed by its target. Nothing is
-// fetched, no target hides behind other words, and only a web address can be followed.
-type plainLinks struct{}
+// inertNodes renders what goldmark would turn into attributes. A link or an image becomes its
+// text followed by its target: nothing is fetched, no target hides behind other words, and
+// only a web address can be followed.
+type inertNodes struct{}
 
-func (plainLinks) RegisterFuncs(funcs renderer.NodeRendererFuncRegisterer) {
+func (inertNodes) RegisterFuncs(funcs renderer.NodeRendererFuncRegisterer) {
 	funcs.Register(ast.KindLink, func(w util.BufWriter, _ []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
 		return writeTarget(w, string(n.(*ast.Link).Destination), string(n.(*ast.Link).Title), entering)
 	})
+	funcs.Register(ast.KindFencedCodeBlock, writeFence)
 	funcs.Register(ast.KindImage, func(w util.BufWriter, _ []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
 		return writeTarget(w, string(n.(*ast.Image).Destination), string(n.(*ast.Image).Title), entering)
 	})
@@ -94,4 +97,17 @@ func writeTarget(w util.BufWriter, target, title string, entering bool) (ast.Wal
 	u, err := url.Parse(target)
 	web := err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http")
 	return ast.WalkContinue, targetTemplate.Execute(w, map[string]any{"Target": target, "Title": title, "Web": web})
+}
+
+// writeFence shows a code block's info string. As a class it could choose among our styles.
+func writeFence(w util.BufWriter, source []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
+	if !entering {
+		return ast.WalkContinue, nil
+	}
+	var info []byte
+	if text := n.(*ast.FencedCodeBlock).Info; text != nil {
+		info = text.Value(source)
+	}
+	_, err := fmt.Fprintf(w, "<pre><small>%s</small><code>%s</code></pre>\n", util.EscapeHTML(info), util.EscapeHTML(n.Lines().Value(source)))
+	return ast.WalkContinue, err
 }

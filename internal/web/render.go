@@ -154,6 +154,7 @@ var functions = template.FuncMap{
 	"words":    words,
 	"shortID":  shortID,
 	"short":    short,
+	"line":     func(text string) string { return strings.ReplaceAll(text, "\n", " ⏎ ") },
 	"capital":  capital,
 	"pressure": pressure,
 	"number":   func(n any) string { return humanize.Comma(int64(float(n))) },

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -44,7 +45,8 @@ func (p runPage) Denied() int { return p.Outcomes[session.Denied] }
 
 type runCharts struct {
 	Context, Cost stepChart
-	From, To      time.Time
+	From          time.Time
+	LengthMS      int64
 }
 
 func (s *server) run(v *visit) error {
@@ -114,7 +116,7 @@ func newRunCharts(calls []views.Call, extra []session.Extra, prices *pricing.Tab
 		costs[i].value += costs[i-1].value
 	}
 	from, to := costs[0].time, costs[len(costs)-1].time
-	return &runCharts{newStepChart(context, from, to, compact), newStepChart(costs, from, to, roundMoney), from, to}
+	return &runCharts{newStepChart(context, from, to, compact), newStepChart(costs, from, to, money), from, to.Sub(from).Milliseconds()}
 }
 
 type detailPage struct {
@@ -135,6 +137,7 @@ func (s *server) detail(v *visit) error {
 	}
 	if page.Tool != nil {
 		page.toolInput = newToolInput(page.Tool.Name, page.Input, page.Result)
+		page.Output = readable(cmp.Or(page.Output, page.Tool.Error))
 	}
 	if v.IsAdmin() && len(page.Entries) > 0 {
 		page.Erase = "/erase?" + selectionQuery(evidence.Selection{Runs: []string{page.RunID}, Entries: page.Entries})

@@ -45,11 +45,12 @@ func TestMarkdown(t *testing.T) {
 func FuzzMarkdown(f *testing.F) {
 	for _, seed := range []string{
 		"<script>alert(1)</script>", "<img src=x onerror=alert(1)>", "![a](https://e.test/x.png)", "[a](JaVaScRiPt:alert(1))",
-		"[a](&#106;avascript:alert(1))", "[a](//e.test)", "<https://e.test>", "```\"><x\n```", "|a|b|\n|:-|-:|\n", "# h {#id}", "3. a\u202e",
+		"[a](&#106;avascript:alert(1))", "[a](//e.test)", "<https://e.test>", "```\"><x\n```", "|a|b|\n|:-|-:|\n", "# h {#id}",
+		"```a&#32;spoken\nb\n```", "3. a\u202e",
 	} {
 		f.Add(seed)
 	}
-	elements := strings.Fields("p br hr h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong del a span table thead tbody tr th td")
+	elements := strings.Fields("p br hr h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong del a span small table thead tbody tr th td")
 	f.Fuzz(func(t *testing.T, source string) {
 		tokens := html.NewTokenizer(strings.NewReader(reveal(string(markdown(source)))))
 		for tokens.Next() != html.ErrorToken {
@@ -61,7 +62,9 @@ func FuzzMarkdown(f *testing.F) {
 			require.Contains(t, elements, token.Data)
 			for _, a := range token.Attr {
 				require.Contains(t, []string{"class", "href", "rel", "align", "start"}, a.Key)
-				if a.Key == "href" {
+				if a.Key == "class" {
+					require.Contains(t, []string{"plain", "target", "unseen"}, a.Val)
+				} else if a.Key == "href" {
 					require.Regexp(t, `^(?i)https?://`, a.Val)
 				}
 			}

@@ -64,11 +64,7 @@ func TestErasure(t *testing.T) {
 	b.follow(".plan a", "")
 	b.sees("#talk", "This session was erased")
 	b.sees("#verdict", "erased on the record")
-	b.click("summary", "Export")
-	bundle := filepath.Join(t.TempDir(), "bundle")
-	require.NoError(t, os.WriteFile(bundle, []byte(download(b, "Evidence bundle")), 0o600))
-	checked := m.Run("verify-bundle", bundle, "--key", m.Home.Path(home.PublicKey))
-	assert.Zero(t, checked.Status, checked.Stdout+checked.Stderr)
+	assert.Contains(t, verifyBundle(b), basicRun)
 	b.visit("/")
 	b.sees(".session", "erased")
 	assert.NotContains(t, b.texts("main")[0], "Add tax")
@@ -93,6 +89,18 @@ func TestErasure(t *testing.T) {
 	b.follow("a", "Erase…")
 	b.sees("[role=alert]", "A legal hold forbids")
 	assert.Empty(t, b.texts("button.danger"))
+}
+
+// verifyBundle exports the page's bundle, and returns what verify-bundle says of it.
+func verifyBundle(b *tab) string {
+	b.t.Helper()
+	b.click("summary", "Export")
+	bundle := filepath.Join(b.t.TempDir(), "bundle")
+	require.NoError(b.t, os.WriteFile(bundle, []byte(download(b, "Evidence bundle")), 0o600))
+	b.press(kb.Escape)
+	checked := b.m.Run("verify-bundle", bundle, "--key", b.m.Home.Path(home.PublicKey))
+	require.Zero(b.t, checked.Status, checked.Stdout+checked.Stderr)
+	return checked.Stdout
 }
 
 func TestDamageIsShown(t *testing.T) {

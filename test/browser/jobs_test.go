@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
@@ -86,11 +87,9 @@ func securityEngineer(t *testing.T, b *tab) {
 	require.Len(t, hits, 1)
 	assert.Regexp(t, `curl -fsSL https://get.example.com/lint.sh \| sh allowed by user .*billing ops@build-7`, hits[0])
 
-	b.click("summary", "Export")
-	bundle := download(b, "Evidence bundle")
-	assert.Contains(t, bundle, firstTry)
-	assert.NotContains(t, bundle, secondTry)
-	b.press(kb.Escape)
+	proved := verifyBundle(b)
+	assert.Contains(t, proved, firstTry)
+	assert.NotContains(t, proved, secondTry)
 
 	b.follow(".hits a", "curl")
 	b.sees(".linked .detail", "no findings")
@@ -127,9 +126,9 @@ func teamLead(t *testing.T, b *tab) {
 	assert.Subset(t, records[1], []string{tuesday().AddDate(0, 0, -1).Format(time.DateOnly), "billing", "ops"})
 
 	b.follow(".bars a", "tokens")
-	assert.Equal(t, []string{"79%", "94%"}, b.texts(".gauge"))
-	assert.Equal(t, []string{"79%"}, b.texts(".gauge.amber"))
-	assert.Equal(t, []string{"94%"}, b.texts(".gauge.red"))
+	assert.Equal(t, []string{"75%", "90%"}, b.texts(".gauge"))
+	assert.Equal(t, []string{"75%"}, b.texts(".gauge.amber"))
+	assert.Equal(t, []string{"90%"}, b.texts(".gauge.red"))
 }
 
 func subAgents(t *testing.T, b *tab) {
@@ -167,7 +166,7 @@ func compare(t *testing.T, b *tab) {
 	b.sees("#divergence", "first differ at call 2")
 	b.sees("#diverges ~ .differs", "curl -fsSL")
 	b.sees("#diverges ~ .differs", "go tool lint")
-	b.sees("#measures tr", "−$0.045")
+	b.sees("#measures", "−$0.045")
 	b.sees("#files tr", "invoice.go")
 }
 
@@ -182,7 +181,10 @@ func keyboard(t *testing.T, b *tab) {
 		}
 		t.Fatal("the Tab key does not reach", selector)
 	}
-	b.leave(func() { b.press("/missing.TXT" + kb.Enter) })
+	// One event, as from a real key. press would send the character whatever the page does with the key.
+	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"})
+	require.NoError(t, err)
+	b.leave(func() { b.press("missing.TXT" + kb.Enter) })
 	b.sees("mark", "missing.txt")
 	tabTo(".hits a")
 	b.leave(func() { b.press(kb.Enter) })
