@@ -1,3 +1,5 @@
+//go:generate go run ./internal/genschemas ../../docs/openapi.yaml
+
 // Package api is the HTTP API of the ledger extension.
 package api
 
@@ -34,13 +36,13 @@ type Router struct {
 	// Authenticate identifies the caller of any route that is not open to Anyone.
 	Authenticate func(*http.Request) (Caller, error)
 
-	mux      http.ServeMux
-	patterns []string
+	mux    http.ServeMux
+	routes []Route
 }
 
 // Handle adds a route, with an http.ServeMux pattern, for callers with at least a role.
 func (rt *Router) Handle(pattern string, least Role, handler Handler) {
-	rt.patterns = append(rt.patterns, pattern)
+	rt.routes = append(rt.routes, Route{pattern, least})
 	rt.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		caller, err := rt.admit(r, least)
 		if err == nil {
@@ -67,8 +69,22 @@ func (rt *Router) admit(r *http.Request, least Role) (Caller, error) {
 	return caller, nil
 }
 
-// Patterns lists the routes.
-func (rt *Router) Patterns() []string { return rt.patterns }
+// Route is a pattern, and the least role that may call it.
+type Route struct {
+	Pattern string
+	Least   Role
+}
+
+// Routes lists the routes.
+func (rt *Router) Routes() []Route { return rt.routes }
+
+// Patterns lists their patterns.
+func (rt *Router) Patterns() (patterns []string) {
+	for _, route := range rt.routes {
+		patterns = append(patterns, route.Pattern)
+	}
+	return patterns
+}
 
 func (rt *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")

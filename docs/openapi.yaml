@@ -1,0 +1,867 @@
+openapi: 3.1.0
+info:
+  title: otelcol-claude
+  version: '1'
+  description: The API of the ledger extension. api.md explains verdicts, findings and errors.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers:
+  - url: http://localhost:4320
+security:
+  - token: []
+
+paths:
+  /healthz:
+    get:
+      operationId: live
+      summary: Liveness
+      security: []
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {type: object, required: [status], properties: {status: {enum: [starting, ok, damaged, unavailable]}}}}}}
+        '503': {description: Starting, content: {application/json: {schema: {type: object, required: [status], properties: {status: {enum: [starting, ok, damaged, unavailable]}}}}}}
+  /readyz:
+    get:
+      operationId: ready
+      summary: Readiness
+      security: []
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {type: object, required: [status], properties: {status: {enum: [starting, ok, damaged, unavailable]}}}}}}
+        '503': {description: Not accepting records, content: {application/json: {schema: {type: object, required: [status], properties: {status: {enum: [starting, ok, damaged, unavailable]}}}}}}
+  /api/checkpoint:
+    get:
+      operationId: checkpoint
+      summary: The signed head, as a C2SP checkpoint
+      x-least-role: read_own
+      responses:
+        '200': {description: Done, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/verify:
+    get:
+      operationId: verifyLedger
+      summary: Verify every stored byte
+      x-least-role: read_all
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Verdict'}}}}
+        '503': {description: Nothing could be read, content: {application/json: {schema: {$ref: '#/components/schemas/Verdict'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      operationId: findDigest
+      summary: Find the run that made a file, with a proof
+      x-least-role: read_own
+      requestBody: {content: {application/json: {schema: {type: object, required: [sha256], properties: {sha256: {type: string}}}}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Provenance'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/runs:
+    get:
+      operationId: listRuns
+      summary: List runs, the latest first
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/host'
+        - $ref: '#/components/parameters/label'
+        - $ref: '#/components/parameters/model'
+        - $ref: '#/components/parameters/headless'
+        - $ref: '#/components/parameters/since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/tz'
+        - $ref: '#/components/parameters/flag'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+        - {name: status, in: query, description: Only runs in this state, schema: {enum: [active, ended, abandoned]}}
+        - {name: prefix, in: query, description: Of the run's id, schema: {type: string}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/RunList'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/runs/{id}:
+    get:
+      operationId: run
+      summary: One run
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/RunAnswer'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      operationId: eraseRun
+      summary: Erase a run's content, on the record
+      x-least-role: admin
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/reason'
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Plan'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/runs/{id}/verify:
+    get:
+      operationId: verifyRun
+      summary: Verify one run
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Verdict'}}}}
+        '404': {description: No such run, content: {application/json: {schema: {anyOf: [{$ref: '#/components/schemas/Verdict'}, {$ref: '#/components/schemas/Error'}]}}}}
+        '503': {description: Nothing could be read, content: {application/json: {schema: {anyOf: [{$ref: '#/components/schemas/Verdict'}, {$ref: '#/components/schemas/Error'}]}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/runs/{id}/entries:
+    get:
+      operationId: entries
+      summary: Every entry of a run, one to a line
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200': {description: Done, content: {application/jsonl: {schema: {$ref: '#/components/schemas/EntryJSON'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/runs/{id}/bundle:
+    get:
+      operationId: bundle
+      summary: A file that verify-bundle checks offline
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200': {description: Done, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/runs/{id}/tools:
+    get:
+      operationId: tools
+      summary: A run's tool calls
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/ToolList'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/runs/{id}/calls:
+    get:
+      operationId: calls
+      summary: A run's model calls, priced
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/CallList'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/runs/{id}/timeline:
+    get:
+      operationId: timeline
+      summary: A page of a run's conversation
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/limit'
+        - {name: from, in: query, description: The position of the first row, schema: {type: integer, minimum: 0}}
+        - {name: at, in: query, description: 'A row to show: its id, model:MESSAGE or turn:NUMBER', schema: {type: string}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Timeline'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/runs/{id}/rows/{row}:
+    get:
+      operationId: row
+      summary: The whole of a row, proved from the ledger
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - {name: row, in: path, required: true, description: 'A row''s id, memory:DIGEST or entry:INDEX', schema: {type: string}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Detail'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/runs/{id}/changes:
+    get:
+      operationId: changes
+      summary: Server-sent events named change, each with a Change as its data
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - {name: version, in: query, description: The last event's id; 0 for everything, schema: {type: integer}}
+        - {name: Last-Event-ID, in: header, description: The same as version, schema: {type: string}}
+      responses:
+        '200': {description: Done, content: {text/event-stream: {schema: {type: string}, x-data: {$ref: '#/components/schemas/Change'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/search:
+    get:
+      operationId: search
+      summary: Find a literal substring, in any letter case
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/q'
+        - $ref: '#/components/parameters/outputs'
+        - $ref: '#/components/parameters/run'
+        - $ref: '#/components/parameters/tool'
+        - $ref: '#/components/parameters/outcome'
+        - $ref: '#/components/parameters/flag'
+        - $ref: '#/components/parameters/file'
+        - $ref: '#/components/parameters/secret'
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/host'
+        - $ref: '#/components/parameters/label'
+        - $ref: '#/components/parameters/model'
+        - $ref: '#/components/parameters/headless'
+        - $ref: '#/components/parameters/since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/tz'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/HitList'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/usage:
+    get:
+      operationId: usage
+      summary: Cost and tokens by day, project, user, model and run
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/host'
+        - $ref: '#/components/parameters/label'
+        - $ref: '#/components/parameters/model'
+        - $ref: '#/components/parameters/headless'
+        - $ref: '#/components/parameters/since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/tz'
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Usage'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/usage.csv:
+    get:
+      operationId: usageCSV
+      summary: A row for each day, project, user and model
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/host'
+        - $ref: '#/components/parameters/label'
+        - $ref: '#/components/parameters/model'
+        - $ref: '#/components/parameters/headless'
+        - $ref: '#/components/parameters/since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/tz'
+      responses:
+        '200': {description: Done, content: {text/csv: {schema: {type: string}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/facets:
+    get:
+      operationId: facets
+      summary: The names that filters can take
+      x-least-role: read_own
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Facets'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/memory:
+    get:
+      operationId: memory
+      summary: The versions of memory files that runs saw
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/host'
+        - $ref: '#/components/parameters/label'
+        - $ref: '#/components/parameters/model'
+        - $ref: '#/components/parameters/headless'
+        - $ref: '#/components/parameters/since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/tz'
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Memory'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/compare:
+    get:
+      operationId: compare
+      summary: Two runs side by side
+      x-least-role: read_own
+      parameters:
+        - {name: a, in: query, required: true, description: A run, schema: {type: string}}
+        - {name: b, in: query, required: true, description: Another, schema: {type: string}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Comparison'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/export:
+    get:
+      operationId: export
+      summary: One file of the runs that are named, or that a search finds
+      x-least-role: read_own
+      parameters:
+        - $ref: '#/components/parameters/q'
+        - $ref: '#/components/parameters/outputs'
+        - $ref: '#/components/parameters/run'
+        - $ref: '#/components/parameters/tool'
+        - $ref: '#/components/parameters/outcome'
+        - $ref: '#/components/parameters/flag'
+        - $ref: '#/components/parameters/file'
+        - $ref: '#/components/parameters/secret'
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/host'
+        - $ref: '#/components/parameters/label'
+        - $ref: '#/components/parameters/model'
+        - $ref: '#/components/parameters/headless'
+        - $ref: '#/components/parameters/since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/tz'
+        - {name: id, in: query, description: The runs, schema: {type: array, items: {type: string}}}
+        - {name: format, in: query, description: Only a bundle is evidence, schema: {enum: [bundle, jsonl, otlp], default: bundle}}
+        - {name: gzip, in: query, description: Compress the file, schema: {type: boolean}}
+      responses:
+        '200': {description: Done, content: {text/plain: {}, application/jsonl: {}, application/gzip: {}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/erasures:
+    post:
+      operationId: erase
+      summary: Erase runs, entries or a person's runs, or preview that
+      x-least-role: admin
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/ErasureRequest'}}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Plan'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/holds:
+    get:
+      operationId: holds
+      summary: The legal holds in force
+      x-least-role: read_all
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/HoldList'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      operationId: placeHold
+      summary: Place a legal hold
+      x-least-role: admin
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/HoldRequest'}}}}
+      responses:
+        '201': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Hold'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/holds/{id}:
+    delete:
+      operationId: releaseHold
+      summary: Release a legal hold
+      x-least-role: admin
+      parameters:
+        - $ref: '#/components/parameters/reason'
+        - {name: id, in: path, required: true, description: The hold, schema: {type: integer}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
+  /api/keys:
+    get:
+      operationId: keys
+      summary: The ledger's public keys
+      x-least-role: read_own
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Keys'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      operationId: rotate
+      summary: Hand signing over to a new key
+      x-least-role: admin
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/RotationRequest'}}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Keys'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/evidence:
+    get:
+      operationId: status
+      summary: Alarms, witnesses and the last scheduled verification
+      x-least-role: read_all
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/actions:
+    get:
+      operationId: actions
+      summary: Who exported, held and rotated, the latest first
+      x-least-role: read_all
+      parameters:
+        - {name: limit, in: query, description: How many, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/ActionList'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /api/login-codes:
+    post:
+      operationId: loginCode
+      summary: A one-time code, which a browser redeems at /login?code=
+      x-least-role: read_own
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {type: object, required: [code, expires_in], properties: {code: {type: string}, expires_in: {type: integer}}}}}}
+        default: {$ref: '#/components/responses/Error'}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  responses:
+    Error: {description: Refused or failed, content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}}
+  parameters:
+    id: {name: id, in: path, required: true, description: 'A run''s id, or a unique prefix of it', schema: {type: string}}
+    reason: {name: reason, in: query, required: true, description: Recorded in the ledger, schema: {type: string}}
+    project: {name: project, in: query, description: Matched whole and in any letter case, schema: {type: string}}
+    user: {name: user, in: query, description: Matched whole and in any letter case, schema: {type: string}}
+    host: {name: host, in: query, description: Matched whole and in any letter case, schema: {type: string}}
+    label: {name: label, in: query, description: Matched whole and in any letter case, schema: {type: string}}
+    model: {name: model, in: query, description: Matched whole and in any letter case, schema: {type: string}}
+    headless: {name: headless, in: query, description: Only headless runs or only the others, schema: {type: boolean}}
+    since: {name: since, in: query, description: 'A date, such as tuesday, 7d, 2026-12-22 or RFC 3339', schema: {type: string}}
+    until: {name: until, in: query, description: 'A date, up to whose end to go', schema: {type: string}}
+    tz: {name: tz, in: query, description: 'The zone of dates and days, such as Europe/Paris or +01:00', schema: {type: string}}
+    q: {name: q, in: query, description: 'In a prompt, a command or a tool''s arguments', schema: {type: string}}
+    outputs: {name: outputs, in: query, description: 'Also search outputs, written files and answers', schema: {type: boolean}}
+    run: {name: run, in: query, description: Only in this run, schema: {type: string}}
+    tool: {name: tool, in: query, description: A tool's name, schema: {type: string}}
+    outcome: {name: outcome, in: query, description: Of a tool call, schema: {enum: [ok, error, denied, invalid, interrupted, unfinished]}}
+    flag: {name: flag, in: query, description: A flag's name, schema: {type: string}}
+    file: {name: file, in: query, description: Part of a path that a call names, schema: {type: string}}
+    secret: {name: secret, in: query, description: The fingerprint in a redacted secret's marker, schema: {type: string}}
+    limit: {name: limit, in: query, description: The length of a page, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+    cursor: {name: cursor, in: query, description: The next of the page before, schema: {type: string}}
+  # What follows is generated from the Go types, by make generate.
+  schemas:
+    Error:
+      type: object
+      required: [error, message]
+      properties:
+        error: {type: string}
+        message: {type: string}
+        matches: {type: ["null", array], items: {type: string}}
+    ErasureRequest:
+      type: object
+      properties:
+        runs: {type: ["null", array], items: {type: string}}
+        entries: {type: ["null", array], items: {type: integer}}
+        user: {type: string}
+        reason: {type: string}
+        dry_run: {type: boolean}
+    HoldRequest:
+      type: object
+      required: [reason]
+      properties:
+        run_id: {type: string}
+        user: {type: string}
+        all: {type: boolean}
+        reason: {type: string}
+    HoldList:
+      type: object
+      required: [holds]
+      properties:
+        holds: {type: ["null", array], items: {$ref: '#/components/schemas/Hold'}}
+    ActionList:
+      type: object
+      required: [actions]
+      properties:
+        actions: {type: ["null", array], items: {type: object, properties: {entry: {type: integer}, time: {type: string}, action: {type: string}, by: {type: string}, reason: {type: string}, runs: {type: ["null", array], items: {type: string}}, format: {type: string}, key: {type: string}, predecessor: {type: ["null", object], properties: {key: {type: string}, checkpoint: {type: string}, verdict: {type: string}}, required: [verdict]}, scope: {type: ["null", object], properties: {run_id: {type: string}, user: {type: string}, all: {type: boolean}}}, hold: {type: ["null", integer]}}, required: [entry, time, action, by]}}
+    RotationRequest:
+      type: object
+      properties:
+        next: {type: string}
+    Verdict:
+      type: object
+      required: [run_id, verified, span_count, error, entry_count, erased_count, message, findings, anchor]
+      properties:
+        run_id: {type: ["null", string]}
+        verified: {type: boolean}
+        span_count: {type: integer}
+        error: {enum: [null, chain_broken, run_not_found, run_ambiguous, unavailable]}
+        entry_count: {type: integer}
+        erased_count: {type: integer}
+        message: {type: string}
+        findings: {type: ["null", array], items: {$ref: '#/components/schemas/Finding'}}
+        anchor: {$ref: '#/components/schemas/Basis'}
+    Finding:
+      type: object
+      required: [kind, entry, message]
+      properties:
+        kind: {type: string}
+        entry: {type: ["null", integer]}
+        count: {type: integer}
+        run_id: {type: string}
+        message: {type: string}
+    Basis:
+      type: object
+      required: [kind, signed, anchored, witnessed, summary]
+      properties:
+        kind: {type: string}
+        origin: {type: string}
+        key: {type: string}
+        signed: {type: integer}
+        anchored: {type: integer}
+        witnessed: {type: integer}
+        witnessed_at: {type: string}
+        summary: {type: string}
+    Hold:
+      type: object
+      required: [id, by, reason, time]
+      properties:
+        id: {type: integer}
+        run_id: {type: string}
+        user: {type: string}
+        all: {type: boolean}
+        by: {type: string}
+        reason: {type: string}
+        time: {type: string}
+    EntryJSON:
+      type: object
+      required: [index, run_id, position, kind, time, leaf_hash, status]
+      properties:
+        index: {type: integer}
+        run_id: {type: string}
+        position: {type: integer}
+        kind: {type: string}
+        time: {type: string}
+        leaf_hash: {type: string, contentEncoding: base64}
+        status: {type: string}
+        span: {type: object, additionalProperties: true}
+        log: {type: object, additionalProperties: true}
+        resource: {type: object, additionalProperties: true}
+        scope: {type: object, additionalProperties: true}
+        erasure: {type: ["null", object], properties: {run_id: {type: string}, from: {type: integer}, to: {type: integer}, barrier: {type: string}, by: {type: string}, reason: {type: string}}, required: [run_id, from, to, by, reason]}
+        error: {type: string}
+    Gap:
+      type: object
+      required: [kind, message]
+      properties:
+        kind: {type: string}
+        message: {type: string}
+        tool_id: {type: string}
+    Provenance:
+      type: object
+      required: [sha256, found, verified, error, message]
+      properties:
+        sha256: {type: string}
+        found: {type: boolean}
+        verified: {type: boolean}
+        error: {enum: [null, chain_broken, run_not_found, run_ambiguous, unavailable]}
+        message: {type: string}
+        run_id: {type: string}
+        span_id: {type: string}
+        entry: {type: ["null", integer]}
+        time: {type: string}
+        proof: {type: string}
+        salt: {type: string, contentEncoding: base64}
+        payload: {type: string, contentEncoding: base64}
+        anchor: {anyOf: [{$ref: '#/components/schemas/Basis'}, {type: "null"}]}
+        other_runs: {type: ["null", array], items: {type: string}}
+    Plan:
+      type: object
+      required: [runs, erased, notes]
+      properties:
+        runs: {type: ["null", array], items: {type: object, properties: {run_id: {type: string}, entries: {type: integer}, forks: {type: ["null", array], items: {type: string}}, holds: {type: ["null", array], items: {$ref: '#/components/schemas/Hold'}}}, required: [run_id, entries, forks, holds]}}
+        erased: {type: boolean}
+        notes: {type: ["null", array], items: {type: string}}
+    Status:
+      type: object
+      required: [alarms, last_verification, witnesses, witnessed, retention_days, can_sign]
+      properties:
+        alarms: {type: ["null", array], items: {type: object, properties: {source: {type: string}, message: {type: string}, since: {type: string}}, required: [source, message]}}
+        last_verification: {type: ["null", object], properties: {time: {type: string}, verdict: {$ref: '#/components/schemas/Verdict'}, views: {type: string}}, required: [time, verdict]}
+        next_verification: {type: string}
+        witnesses: {type: ["null", array], items: {type: object, properties: {name: {type: string}, url: {type: string}, size: {type: integer}, time: {type: string}, error: {type: string}, refused: {type: boolean}}, required: [name, url, size, refused]}}
+        witnessed: {type: integer}
+        retention_days: {type: number}
+        can_sign: {type: boolean}
+    Keys:
+      type: object
+      required: [origin, first, current, all]
+      properties:
+        origin: {type: string}
+        first: {type: string}
+        current: {type: string}
+        all: {type: ["null", array], items: {type: string}}
+    RunList:
+      type: object
+      required: [runs, next, behind]
+      properties:
+        runs: {type: ["null", array], items: {$ref: '#/components/schemas/Run'}}
+        next: {type: string}
+        behind: {type: boolean}
+    RunAnswer:
+      type: object
+      required: [id, user, host, project, status, start, last, duration_ms, headless, imported, sources, first_prompt, model, turns, tool_calls, model_calls, files_changed, outcomes, flags, cost_usd, tokens, models, extra, ctx_peak_tokens, ctx_window_tokens, ctx_peak_share, agents, agent_count, gaps, gap_count, erased, erasures, version, files, memory, behind]
+      properties:
+        id: {type: string}
+        service: {type: string}
+        entrypoint: {type: string}
+        user: {type: string}
+        host: {type: string}
+        project: {type: string}
+        project_root: {type: string}
+        branch: {type: string}
+        commit: {type: string}
+        label: {type: string}
+        provider: {type: string}
+        status: {enum: [active, ended, abandoned]}
+        start: {type: string}
+        last: {type: string}
+        duration_ms: {type: integer}
+        headless: {type: boolean}
+        imported: {type: boolean}
+        sources: {type: ["null", array], items: {type: string}}
+        senders: {type: ["null", array], items: {type: string}}
+        fork_of: {type: string}
+        first_prompt: {type: string}
+        model: {type: string}
+        turns: {type: integer}
+        tool_calls: {type: integer}
+        model_calls: {type: integer}
+        files_changed: {type: integer}
+        outcomes: {type: object, additionalProperties: {type: integer}}
+        flags: {type: object, additionalProperties: {type: integer}}
+        cost_usd: {type: ["null", number]}
+        unpriced_models: {type: ["null", array], items: {type: string}}
+        tokens: {$ref: '#/components/schemas/Tokens'}
+        models: {type: ["null", array], items: {type: object, properties: {model: {type: string}, cost_usd: {type: ["null", number]}, unpriced_models: {type: ["null", array], items: {type: string}}, tokens: {$ref: '#/components/schemas/Tokens'}}, required: [model, cost_usd, tokens]}}
+        extra: {type: ["null", array], items: {type: object, properties: {label: {type: string}, model: {type: string}, cost_usd: {type: ["null", number]}, unpriced_models: {type: ["null", array], items: {type: string}}, tokens: {$ref: '#/components/schemas/Tokens'}}, required: [label, model, cost_usd, tokens]}}
+        ctx_peak_tokens: {type: integer}
+        ctx_window_tokens: {type: integer}
+        ctx_peak_share: {type: number}
+        agents: {type: ["null", array], items: {$ref: '#/components/schemas/Agent'}}
+        agent_count: {type: integer}
+        gaps: {type: ["null", array], items: {$ref: '#/components/schemas/Gap'}}
+        gap_count: {type: integer}
+        erased: {type: boolean}
+        erasures: {type: integer}
+        unreadable_entries: {type: integer}
+        version: {type: integer}
+        files: {type: ["null", array], items: {$ref: '#/components/schemas/File'}}
+        memory: {type: ["null", array], items: {type: object, properties: {path: {type: string}, scope: {type: string}, digest: {type: string}, time: {type: string}, row: {type: string}}, required: [path, scope, digest, time, row]}}
+        behind: {type: boolean}
+    Run:
+      type: object
+      required: [id, user, host, project, status, start, last, duration_ms, headless, imported, sources, first_prompt, model, turns, tool_calls, model_calls, files_changed, outcomes, flags, cost_usd, tokens, models, extra, ctx_peak_tokens, ctx_window_tokens, ctx_peak_share, agents, agent_count, gaps, gap_count, erased, erasures, version]
+      properties:
+        id: {type: string}
+        service: {type: string}
+        entrypoint: {type: string}
+        user: {type: string}
+        host: {type: string}
+        project: {type: string}
+        project_root: {type: string}
+        branch: {type: string}
+        commit: {type: string}
+        label: {type: string}
+        provider: {type: string}
+        status: {enum: [active, ended, abandoned]}
+        start: {type: string}
+        last: {type: string}
+        duration_ms: {type: integer}
+        headless: {type: boolean}
+        imported: {type: boolean}
+        sources: {type: ["null", array], items: {type: string}}
+        senders: {type: ["null", array], items: {type: string}}
+        fork_of: {type: string}
+        first_prompt: {type: string}
+        model: {type: string}
+        turns: {type: integer}
+        tool_calls: {type: integer}
+        model_calls: {type: integer}
+        files_changed: {type: integer}
+        outcomes: {type: object, additionalProperties: {type: integer}}
+        flags: {type: object, additionalProperties: {type: integer}}
+        cost_usd: {type: ["null", number]}
+        unpriced_models: {type: ["null", array], items: {type: string}}
+        tokens: {$ref: '#/components/schemas/Tokens'}
+        models: {type: ["null", array], items: {type: object, properties: {model: {type: string}, cost_usd: {type: ["null", number]}, unpriced_models: {type: ["null", array], items: {type: string}}, tokens: {$ref: '#/components/schemas/Tokens'}}, required: [model, cost_usd, tokens]}}
+        extra: {type: ["null", array], items: {type: object, properties: {label: {type: string}, model: {type: string}, cost_usd: {type: ["null", number]}, unpriced_models: {type: ["null", array], items: {type: string}}, tokens: {$ref: '#/components/schemas/Tokens'}}, required: [label, model, cost_usd, tokens]}}
+        ctx_peak_tokens: {type: integer}
+        ctx_window_tokens: {type: integer}
+        ctx_peak_share: {type: number}
+        agents: {type: ["null", array], items: {$ref: '#/components/schemas/Agent'}}
+        agent_count: {type: integer}
+        gaps: {type: ["null", array], items: {$ref: '#/components/schemas/Gap'}}
+        gap_count: {type: integer}
+        erased: {type: boolean}
+        erasures: {type: integer}
+        unreadable_entries: {type: integer}
+        version: {type: integer}
+    ToolList:
+      type: object
+      required: [run_id, tools, behind]
+      properties:
+        run_id: {type: string}
+        tools: {type: ["null", array], items: {$ref: '#/components/schemas/Tool'}}
+        behind: {type: boolean}
+    Tool:
+      type: object
+      required: [id, name, summary, outcome, agent_id, turn, flags, start, duration_ms]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        summary: {type: string}
+        outcome: {enum: [ok, error, denied, invalid, interrupted, unfinished]}
+        agent_id: {type: string}
+        turn: {type: integer}
+        error: {type: string}
+        approver: {type: string}
+        permission_mode: {type: string}
+        flags: {type: ["null", array], items: {type: string}}
+        start: {type: string}
+        end: {type: string}
+        duration_ms: {type: integer}
+        path: {type: string}
+        lines_added: {type: integer}
+        lines_removed: {type: integer}
+        started_agent_id: {type: string}
+    CallList:
+      type: object
+      required: [run_id, calls, behind]
+      properties:
+        run_id: {type: string}
+        calls: {type: ["null", array], items: {type: object, properties: {id: {type: string}, agent_id: {type: string}, turn: {type: integer}, purpose: {type: string}, time: {type: string}, ctx_tokens: {type: integer}, model: {type: string}, cost_usd: {type: ["null", number]}, unpriced_models: {type: ["null", array], items: {type: string}}, tokens: {$ref: '#/components/schemas/Tokens'}}, required: [id, agent_id, turn, time, ctx_tokens, model, cost_usd, tokens]}}
+        behind: {type: boolean}
+    Timeline:
+      type: object
+      required: [run_id, version, rows, from, total, behind]
+      properties:
+        run_id: {type: string}
+        version: {type: integer}
+        rows: {type: ["null", array], items: {$ref: '#/components/schemas/Row'}}
+        from: {type: integer}
+        total: {type: integer}
+        at: {type: string}
+        behind: {type: boolean}
+    Row:
+      type: object
+      required: [id, after, kind, time, turn, depth, entry]
+      properties:
+        id: {type: string}
+        after: {type: string}
+        kind: {type: string}
+        time: {type: string}
+        turn: {type: integer}
+        agent_id: {type: string}
+        depth: {type: integer}
+        text: {type: string}
+        cut: {type: boolean}
+        model_call_id: {type: string}
+        ctx_before_tokens: {type: integer}
+        ctx_after_tokens: {type: integer}
+        tool: {anyOf: [{$ref: '#/components/schemas/Tool'}, {type: "null"}]}
+        agent: {anyOf: [{$ref: '#/components/schemas/Agent'}, {type: "null"}]}
+        entry: {type: integer}
+    Detail:
+      type: object
+      required: [run_id, id, text, entries, behind]
+      properties:
+        run_id: {type: string}
+        id: {type: string}
+        text: {type: string}
+        tool: {anyOf: [{$ref: '#/components/schemas/Tool'}, {type: "null"}]}
+        input: true
+        output: {type: string}
+        result: true
+        entries: {type: ["null", array], items: {type: integer}}
+        incomplete: {type: boolean}
+        behind: {type: boolean}
+    Change:
+      type: object
+      required: [run, reset, rows, removed]
+      properties:
+        run: {$ref: '#/components/schemas/Run'}
+        reset: {type: boolean}
+        rows: {type: ["null", array], items: {$ref: '#/components/schemas/Row'}}
+        removed: {type: ["null", array], items: {type: string}}
+    HitList:
+      type: object
+      required: [hits, next, behind]
+      properties:
+        hits: {type: ["null", array], items: {type: object, properties: {run_id: {type: string}, project: {type: string}, user: {type: string}, host: {type: string}, row_id: {type: string}, kind: {type: string}, time: {type: string}, turn: {type: integer}, agent_id: {type: string}, entry: {type: integer}, tool_id: {type: string}, tool: {type: string}, outcome: {enum: [ok, error, denied, invalid, interrupted, unfinished]}, approver: {type: string}, flags: {type: ["null", array], items: {type: string}}, snippet: {type: string}, match: {type: array, items: {type: integer}, minItems: 2, maxItems: 2}, in_output: {type: boolean}}, required: [run_id, project, user, host, row_id, kind, time, turn, entry, flags, snippet, match]}}
+        next: {type: string}
+        behind: {type: boolean}
+    Usage:
+      type: object
+      required: [cost_usd, tokens, run_count, days, projects, users, models, runs, behind]
+      properties:
+        cost_usd: {type: ["null", number]}
+        unpriced_models: {type: ["null", array], items: {type: string}}
+        tokens: {$ref: '#/components/schemas/Tokens'}
+        run_count: {type: integer}
+        days: {type: ["null", array], items: {$ref: '#/components/schemas/Group'}}
+        projects: {type: ["null", array], items: {$ref: '#/components/schemas/Group'}}
+        users: {type: ["null", array], items: {$ref: '#/components/schemas/Group'}}
+        models: {type: ["null", array], items: {$ref: '#/components/schemas/Group'}}
+        runs: {type: ["null", array], items: {type: object, properties: {id: {type: string}, project: {type: string}, user: {type: string}, first_prompt: {type: string}, start: {type: string}, cost_usd: {type: ["null", number]}, unpriced_models: {type: ["null", array], items: {type: string}}, tokens: {$ref: '#/components/schemas/Tokens'}}, required: [id, project, user, first_prompt, start, cost_usd, tokens]}}
+        behind: {type: boolean}
+    Group:
+      type: object
+      required: [key, runs, cost_usd, tokens]
+      properties:
+        key: {type: string}
+        runs: {type: integer}
+        cost_usd: {type: ["null", number]}
+        unpriced_models: {type: ["null", array], items: {type: string}}
+        tokens: {$ref: '#/components/schemas/Tokens'}
+    Facets:
+      type: object
+      required: [projects, users, hosts, labels, models, tools, flags, behind]
+      properties:
+        projects: {type: ["null", array], items: {$ref: '#/components/schemas/Count'}}
+        users: {type: ["null", array], items: {$ref: '#/components/schemas/Count'}}
+        hosts: {type: ["null", array], items: {$ref: '#/components/schemas/Count'}}
+        labels: {type: ["null", array], items: {$ref: '#/components/schemas/Count'}}
+        models: {type: ["null", array], items: {$ref: '#/components/schemas/Count'}}
+        tools: {type: ["null", array], items: {$ref: '#/components/schemas/Count'}}
+        flags: {type: ["null", array], items: {$ref: '#/components/schemas/Count'}}
+        behind: {type: boolean}
+    Count:
+      type: object
+      required: [name, runs]
+      properties:
+        name: {type: string}
+        runs: {type: integer}
+    Memory:
+      type: object
+      required: [files, behind]
+      properties:
+        files: {type: ["null", array], items: {type: object, properties: {project: {type: string}, path: {type: string}, scope: {type: string}, versions: {type: ["null", array], items: {type: object, properties: {digest: {type: string}, first_seen: {type: string}, last_seen: {type: string}, run_count: {type: integer}, runs: {type: ["null", array], items: {type: string}}, row: {type: string}}, required: [digest, first_seen, last_seen, run_count, runs, row]}}}, required: [project, path, scope, versions]}}
+        behind: {type: boolean}
+    Comparison:
+      type: object
+      required: [a, b, pairs, first_divergence, files, cost_usd_difference, duration_ms_difference, behind]
+      properties:
+        a: {$ref: '#/components/schemas/Run'}
+        b: {$ref: '#/components/schemas/Run'}
+        pairs: {type: ["null", array], items: {type: object, properties: {a: {anyOf: [{$ref: '#/components/schemas/Tool'}, {type: "null"}]}, b: {anyOf: [{$ref: '#/components/schemas/Tool'}, {type: "null"}]}, same: {type: boolean}}, required: [a, b, same]}}
+        first_divergence: {type: ["null", integer]}
+        files: {type: ["null", array], items: {type: object, properties: {path: {type: string}, a: {anyOf: [{$ref: '#/components/schemas/File'}, {type: "null"}]}, b: {anyOf: [{$ref: '#/components/schemas/File'}, {type: "null"}]}, same: {type: boolean}}, required: [path, a, b, same]}}
+        cost_usd_difference: {type: number}
+        duration_ms_difference: {type: integer}
+        behind: {type: boolean}
+    Agent:
+      type: object
+      required: [id, parent_id, type, description, depth, background, done, start, cost_usd, tokens, total]
+      properties:
+        id: {type: string}
+        parent_id: {type: string}
+        type: {type: string}
+        description: {type: string}
+        tool_id: {type: string}
+        depth: {type: integer}
+        background: {type: boolean}
+        done: {type: boolean}
+        start: {type: string}
+        end: {type: string}
+        cost_usd: {type: ["null", number]}
+        unpriced_models: {type: ["null", array], items: {type: string}}
+        tokens: {$ref: '#/components/schemas/Tokens'}
+        total: {type: object, properties: {cost_usd: {type: ["null", number]}, unpriced_models: {type: ["null", array], items: {type: string}}, tokens: {$ref: '#/components/schemas/Tokens'}}, required: [cost_usd, tokens]}
+    File:
+      type: object
+      required: [path, edits, lines_added, lines_removed]
+      properties:
+        path: {type: string}
+        edits: {type: integer}
+        lines_added: {type: integer}
+        lines_removed: {type: integer}
+        sha256: {type: string}
+    Tokens:
+      type: object
+      required: [input, output, cache_read, cache_write]
+      properties:
+        input: {type: integer}
+        output: {type: integer}
+        cache_read: {type: integer}
+        cache_write: {type: integer}
