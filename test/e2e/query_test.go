@@ -58,7 +58,7 @@ func TestQueryCommands(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(o.Run("show", subagents, "--json").Stdout), &answer))
 	assert.Len(t, answer.Agents, 4)
 
-	o.prompt("twin-1", "\x1b]0;title\a\u202e")
+	o.post([]byte(`{"session_id":"twin-1","hook_event_name":"UserPromptSubmit","prompt":"\u001b]0;title\u0007\u202e"}`))
 	o.prompt("twin-2", "$(id)")
 	o.expect(1, "twin-2", "show", "twin")
 	for _, args := range [][]string{{"sessions"}, {"sessions", "--json"}, {"show", "twin-1"}, {"search", "title"}, {"__complete", "show", "twin"}} {
@@ -88,7 +88,9 @@ func TestAnswersFitTheOpenAPIFile(t *testing.T) {
 	require.NoError(t, yaml.Unmarshal([]byte(strings.ReplaceAll(string(text), "#/components/schemas/", "#/$defs/")), &file))
 
 	o, basic, subagents := asked(t)
-	fill := strings.NewReplacer("{id}", subagents, "{row}", "entry:60", "/compare", "/compare?a="+basic+"&b="+subagents, "/search", "/search?q=e")
+	var tools views.ToolList
+	o.GetJSON("/api/runs/"+subagents+"/tools", &tools)
+	fill := strings.NewReplacer("{id}", subagents, "{row}", "tool:"+tools.Tools[0].ID, "/compare", "/compare?a="+basic+"&b="+subagents, "/search", "/search?q=e")
 	checked := 0
 	for path, item := range file.Paths {
 		content := item.Get.Responses["200"].Content
