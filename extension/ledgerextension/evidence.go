@@ -80,7 +80,7 @@ func (e *ledgerExtension) startEvidence(life context.Context, host component.Hos
 		OnAlarms: func(alarms []evidence.Alarm) { reportAlarms(host, alarms) },
 	})
 	(&api.Ledger{Ledger: e.handle.Ledger, Views: e.views, OnVerdict: e.evidence.Observe}).Register(&e.router)
-	(&api.Evidence{Service: e.evidence, Views: e.views}).Register(&e.router)
+	(&api.Evidence{Service: e.evidence, Ledger: e.handle.Ledger, Views: e.views}).Register(&e.router)
 
 	e.work.Go(func() { e.evidence.Run(life) })
 	if cfg.VerifyInterval > 0 {

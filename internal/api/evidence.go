@@ -26,6 +26,7 @@ func (c Caller) Actor() string { return cmp.Or(c.Name, "(shared token)") }
 // Evidence serves exports, proofs, erasure, holds and keys.
 type Evidence struct {
 	Service *evidence.Service
+	Ledger  *ledger.Ledger
 	Views   *views.Views
 }
 

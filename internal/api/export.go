@@ -52,7 +52,7 @@ func (a *Evidence) export(w http.ResponseWriter, r *http.Request, caller Caller)
 func (a *Evidence) send(w http.ResponseWriter, r *http.Request, caller Caller, o evidence.Order) (err error) {
 	ctx := r.Context()
 	for i, prefix := range o.Runs {
-		if o.Runs[i], err = caller.own(ctx, a.Views, prefix); err != nil {
+		if o.Runs[i], err = caller.own(ctx, a.Ledger, a.Views, prefix); err != nil {
 			return err
 		}
 	}

@@ -56,14 +56,17 @@ func (a *Ledger) verify(w http.ResponseWriter, r *http.Request, _ Caller) error 
 
 func (a *Ledger) verifyRun(w http.ResponseWriter, r *http.Request, caller Caller) error {
 	prefix := r.PathValue("id")
-	id, err := caller.own(r.Context(), a.Views, prefix)
-	if err != nil {
-		return writeVerdict(w, ledger.Verdict{RunID: &prefix}.Fail(ledger.Failure(ledgerError(err).Code), caller.conceal(err)))
+	v := ledger.Verdict{RunID: &prefix}
+	id, err := caller.own(r.Context(), a.Ledger, a.Views, prefix)
+	if err == nil {
+		v = a.observed(a.Ledger.VerifyRun(r.Context(), id))
+	} else if damage, damaged := errors.AsType[ledger.Damage](err); damaged {
+		v = v.Broken(damage)
+	} else {
+		v = v.Fail(ledger.Failure(ledgerError(err).Code), err)
 	}
-	v := a.observed(a.Ledger.VerifyRun(r.Context(), id))
 	if v.Error == ledger.ChainBroken {
-		damage := caller.concealDamage(v.Findings, id)
-		v.Findings, v.Message = damage, damage.Error()
+		v = v.Broken(caller.concealDamage(v.Findings, id))
 	}
 	return writeVerdict(w, v)
 }
@@ -103,7 +106,7 @@ func ledgerError(err error) *Error {
 
 func (a *Ledger) entries(w http.ResponseWriter, r *http.Request, caller Caller) error {
 	ctx := r.Context()
-	id, err := caller.own(ctx, a.Views, r.PathValue("id"))
+	id, err := caller.own(ctx, a.Ledger, a.Views, r.PathValue("id"))
 	if err != nil {
 		return err
 	}

@@ -11,11 +11,15 @@ import (
 
 // own resolves a prefix among the runs of a caller who may read only their own. For any
 // other it returns the prefix, so that their answers do not depend on the views.
-func (c Caller) own(ctx context.Context, v *views.Views, prefix string) (string, error) {
+func (c Caller) own(ctx context.Context, l *ledger.Ledger, v *views.Views, prefix string) (string, error) {
 	if c.Role >= ReadAll {
 		return prefix, nil
 	}
-	return v.Resolve(ctx, c.Scope(), prefix)
+	id, err := v.Resolve(ctx, c.Scope(), prefix)
+	if damage, damaged := errors.AsType[ledger.Damage](l.Health()); damaged && errors.Is(err, ledger.ErrRunNotFound) {
+		return "", damage // "not found" is an answer only from an intact ledger
+	}
+	return id, err
 }
 
 // conceal keeps an error from naming runs to a caller who may not read them all.

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -16,6 +18,7 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/api"
 	"github.com/otelcol-claude/otelcol-claude/internal/apiclient"
 	"github.com/otelcol-claude/otelcol-claude/internal/evidence"
+	"github.com/otelcol-claude/otelcol-claude/internal/home"
 	"github.com/otelcol-claude/otelcol-claude/internal/identity"
 )
 
@@ -31,30 +34,57 @@ type custodian interface {
 	rotate(ctx context.Context, next string) (evidence.Keys, error)
 }
 
-// withCustodian returns a command's RunE. The home stands in only for a collector on this
-// machine: when one elsewhere is down, the home's ledger is not the one that was meant.
+// withCustodian returns a command's RunE.
 func withCustodian(run func(cmd *cobra.Command, args []string, c custodian) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		client, err := apiclient.New()
+		client, err := findCollector(cmd.Context())
 		if err != nil {
 			return err
-		}
-		resp, err := client.Do(cmd.Context(), http.MethodGet, "/healthz", nil, nil)
-		if err == nil {
-			_ = resp.Body.Close()
-		}
-		if !errors.Is(err, apiclient.ErrNoCollector) {
+		} else if client != nil {
 			return run(cmd, args, collectorCustodian{client})
 		}
-		if base, _ := url.Parse(client.Base); !identity.Local(net.JoinHostPort(base.Hostname(), "0")) {
-			return err
-		}
-		local, openErr := openHomeCustodian(cmd.Context())
-		if openErr != nil {
-			return fmt.Errorf("no collector answers at %s, and the home cannot stand in: %w", client.Base, openErr)
+		local, err := openHomeCustodian(cmd.Context())
+		if err != nil {
+			return fmt.Errorf("no collector answers at %s, and the home cannot stand in: %w", home.API(), err)
 		}
 		return errors.Join(run(cmd, args, local), local.close())
 	}
+}
+
+// findCollector returns nil if the home is to stand in. It does so only for a collector on
+// this machine: when one elsewhere is down, the home's ledger is not the one that was meant.
+func findCollector(ctx context.Context) (*apiclient.Client, error) {
+	client, err := apiclient.New()
+	if err != nil {
+		return nil, err
+	}
+	base, _ := url.Parse(client.Base) // New has checked it
+	local := identity.Local(net.JoinHostPort(base.Hostname(), "0"))
+	if local && unserved() {
+		return nil, nil
+	}
+	resp, err := client.Do(ctx, http.MethodGet, "/healthz", nil, nil)
+	switch {
+	case err == nil:
+		return client, resp.Body.Close()
+	case !errors.Is(err, apiclient.ErrNoCollector):
+		return client, nil // the command's own request will say what is wrong
+	case local:
+		return nil, nil
+	}
+	return nil, err
+}
+
+// unserved reports whether the home has a ledger and no token, as a backup or a retired
+// ledger has. No collector has run on it, so one that answers is another's.
+func unserved() bool {
+	dir, err := home.Find()
+	if err != nil {
+		return false
+	}
+	_, tokenErr := dir.AdminToken()
+	_, keyErr := os.Stat(dir.Path(home.PublicKey))
+	return errors.Is(tokenErr, fs.ErrNotExist) && keyErr == nil
 }
 
 type collectorCustodian struct{ client *apiclient.Client }

@@ -23,11 +23,13 @@ func eraseCommand() *cobra.Command {
 		Long: `Erase content for good. The ledger still verifies, and records who erased, when and why.
 It shows what would go, and asks, unless --yes is given. The reason cannot be erased.`,
 		Example: `  otelcol-claude erase 7d05058e --reason "ticket 4711"
-  otelcol-claude erase 7d05058e --entry 812 --entry 815 --reason "a password in a prompt"
+  otelcol-claude erase 7d05058e --text hunter2 --reason "a password in a prompt"
   otelcol-claude erase --user dev --dry-run`,
-		Args: usage(func(_ *cobra.Command, args []string) error {
+		Args: usage(func(cmd *cobra.Command, args []string) error {
 			if (len(args) == 0) == (request.User == "") {
 				return errors.New("name either runs, or a person with --user")
+			} else if cmd.Flags().Changed("text") && request.Text == "" || cmd.Flags().Changed("entry") && len(request.Entries) == 0 {
+				return errors.New("--text and --entry must not be empty: without them whole runs are erased") // as from an unset variable
 			} else if !request.DryRun && strings.TrimSpace(request.Reason) == "" {
 				return errors.New("--reason is needed, for the record")
 			}
@@ -49,6 +51,7 @@ It shows what would go, and asks, unless --yes is given. The reason cannot be er
 	flags := cmd.Flags()
 	flags.StringVar(&request.Reason, "reason", "", "why, for the record")
 	flags.Int64SliceVar(&request.Entries, "entry", nil, "erase only the entry of RUN with this `index`")
+	flags.StringVar(&request.Text, "text", "", "erase only the entries that hold this exact `text`")
 	flags.StringVar(&request.User, "user", "", "erase every run of this `person`")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "only show what would be erased")
 	flags.BoolVarP(&yes, "yes", "y", false, "do not ask")
@@ -63,7 +66,7 @@ func confirmErasure(cmd *cobra.Command, c custodian, what evidence.Selection) (e
 	case err != nil:
 		return what, err
 	case len(plan.Runs) == 0:
-		return what, errors.New("that content has been erased already")
+		return what, errors.New("nothing that was named has content left")
 	}
 	if printPlan(cmd.ErrOrStderr(), plan); plan.Blocked() {
 		return what, errors.New("a legal hold forbids this: nothing was erased")
@@ -73,7 +76,7 @@ func confirmErasure(cmd *cobra.Command, c custodian, what evidence.Selection) (e
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 		return what, errors.New("nothing was erased: answer y, or give --yes")
 	}
-	return evidence.Selection{Runs: plan.RunIDs(), Entries: what.Entries}, nil
+	return evidence.Selection{Runs: plan.RunIDs(), Entries: what.Entries, Text: what.Text}, nil
 }
 
 func printPlan(w io.Writer, plan evidence.Plan) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -25,12 +26,15 @@ func (s *Service) Erase(ctx context.Context, by, reason string, what Selection) 
 	if err != nil {
 		return Plan{}, err
 	}
+	if what.Text != "" && strings.Contains(reason, what.Text) {
+		return Plan{}, refuse(CodeBadRequest, "the reason is kept for ever, and holds the text that is to be erased")
+	}
 	plan, err := s.Preview(ctx, what)
 	if err != nil {
 		return Plan{}, err
 	}
 	if len(plan.Runs) == 0 {
-		return Plan{}, refuse(CodeNothingToErase, "that content has been erased already")
+		return Plan{}, refuse(CodeNothingToErase, "nothing that was named has content left")
 	}
 	for _, run := range plan.Runs {
 		if len(run.Holds) > 0 {

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -16,11 +17,14 @@ const (
 	viewsPatience = 20 * time.Second
 )
 
-// Selection says what to erase: runs, some entries of one run, or a person's runs.
+// Selection says what to erase: runs or a person's runs, or some of their entries.
 type Selection struct {
 	Runs    []string `json:"runs,omitempty"`    // ids, or unique prefixes
 	Entries []int64  `json:"entries,omitempty"` // indexes in the ledger
 	User    string   `json:"user,omitempty"`
+	// Text narrows the runs to the entries that hold it. Hooks and transcripts tell of one
+	// secret several times over. It is recorded nowhere.
+	Text string `json:"text,omitempty"`
 }
 
 // Plan is what an erasure would do, or has done.
@@ -59,7 +63,7 @@ func (s *Service) Preview(ctx context.Context, what Selection) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, err := read(ctx, s.ledger, func(v *ledger.View) (Plan, error) { return planErasure(ctx, v, runs, what.Entries) })
+	plan, err := read(ctx, s.ledger, func(v *ledger.View) (Plan, error) { return planErasure(ctx, v, runs, what) })
 	if err != nil {
 		return Plan{}, err
 	}
@@ -85,8 +89,10 @@ func (s *Service) selectedRuns(ctx context.Context, what Selection) ([]string, e
 	switch {
 	case (what.User == "") == (len(what.Runs) == 0):
 		return nil, refuse(CodeBadRequest, "name either runs or a person")
-	case len(what.Entries) > 0 && len(what.Runs) != 1:
-		return nil, refuse(CodeBadRequest, "with entries, name the one run that they belong to")
+	case len(what.Entries) > 0 && (len(what.Runs) != 1 || what.Text != ""):
+		return nil, refuse(CodeBadRequest, "with entries, name the one run that they belong to, and no text")
+	case what.Entries != nil && len(what.Entries) == 0: // which must not come to mean all of them
+		return nil, refuse(CodeBadRequest, "the list of entries is empty")
 	case what.User == "":
 		return what.Runs, nil
 	}
@@ -97,7 +103,7 @@ func (s *Service) selectedRuns(ctx context.Context, what Selection) ([]string, e
 	return runs, err
 }
 
-func planErasure(ctx context.Context, v *ledger.View, runs []string, entries []int64) (Plan, error) {
+func planErasure(ctx context.Context, v *ledger.View, runs []string, what Selection) (Plan, error) {
 	holds, err := v.Holds(ctx)
 	if err != nil {
 		return Plan{}, err
@@ -112,8 +118,8 @@ func planErasure(ctx context.Context, v *ledger.View, runs []string, entries []i
 		}
 		seen[id] = true
 		run := PlannedRun{RunID: id, Forks: []string{}}
-		if len(entries) > 0 {
-			err = run.planEntries(ctx, v, entries)
+		if len(what.Entries) > 0 || what.Text != "" {
+			err = run.planEntries(ctx, v, what)
 		} else {
 			err = run.planWhole(ctx, v)
 		}
@@ -148,16 +154,18 @@ func (p *PlannedRun) planWhole(ctx context.Context, v *ledger.View) error {
 // An erased entry keeps its duplicate key, which stops the same delivery. The barrier stops
 // the same thing told by another source or sender, such as a transcript imported later. It
 // stands just after the entry, so that a live session loses nothing that is on its way.
-func (p *PlannedRun) planEntries(ctx context.Context, v *ledger.View, entries []int64) error {
-	wanted := slices.Compact(slices.Sorted(slices.Values(entries)))
-	now := time.Now()
+func (p *PlannedRun) planEntries(ctx context.Context, v *ledger.View, what Selection) error {
+	wanted := slices.Compact(slices.Sorted(slices.Values(what.Entries)))
+	now, text := time.Now(), []byte(what.Text)
 	err := walk(ctx, v, p.RunID, func(e ledger.Entry) error {
-		if len(wanted) == 0 || wanted[0] != e.Index {
+		if len(wanted) > 0 && wanted[0] == e.Index {
+			if wanted = wanted[1:]; e.Kind != ledger.KindEvent {
+				return refuse(CodeBadRequest, "entry %d records an erasure, and cannot be erased", e.Index)
+			}
+		} else if len(text) == 0 || !bytes.Contains(e.Payload, text) { // OTLP keeps strings as they are
 			return nil
 		}
-		if wanted = wanted[1:]; e.Kind != ledger.KindEvent {
-			return refuse(CodeBadRequest, "entry %d records an erasure, and cannot be erased", e.Index)
-		} else if !e.Erasable() {
+		if !e.Erasable() {
 			return nil
 		}
 		if n := len(p.orders); n == 0 || p.orders[n-1].To != e.Position {

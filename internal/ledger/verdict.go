@@ -120,7 +120,7 @@ func (v Verdict) Err() error {
 // pass is the verdict on entries that are as signed, unless the outside contradicts the head.
 func (v Verdict) pass(t trust, head Checkpoint) Verdict {
 	if found := t.outside.Contradictions; found != nil {
-		return v.broken(found)
+		return v.Broken(found)
 	}
 	v.Verified, v.Message, v.Findings, v.Anchor = true, "verified", []Finding{}, t.basis(head)
 	return v
@@ -133,7 +133,8 @@ func (v Verdict) Fail(failure Failure, cause error) Verdict {
 	return v
 }
 
-func (v Verdict) broken(found []Finding) Verdict {
+// Broken returns the verdict with findings in place of its outcome.
+func (v Verdict) Broken(found []Finding) Verdict {
 	v = v.Fail(ChainBroken, Damage(found))
 	v.Findings = found
 	return v

@@ -30,7 +30,7 @@ func (l *Ledger) verify(ctx context.Context, progress func(done, total int64)) V
 		verdict.count(run)
 	}
 	if found != nil {
-		return verdict.broken(found)
+		return verdict.Broken(found)
 	}
 	return verdict.pass(t, s.Head)
 }
@@ -55,7 +55,7 @@ func (l *Ledger) VerifyRun(ctx context.Context, prefix string) Verdict {
 	if found != nil {
 		verdict = Verdict{RunID: verdict.RunID}
 		verdict.count(s.Runs[RunHash(*verdict.RunID)])
-		return verdict.broken(found)
+		return verdict.Broken(found)
 	}
 	if verdict.Error != RunNotFound { // the damage has been repaired since it was seen
 		verdict, _ = l.verifyRun(ctx, prefix)
@@ -87,7 +87,7 @@ func (l *Ledger) verifyRun(ctx context.Context, prefix string) (_ Verdict, sure 
 		return verdict.Fail(Unavailable, err), true
 	}
 	if v.Damage != nil {
-		return verdict.broken(v.Damage), false
+		return verdict.Broken(v.Damage), false
 	}
 
 	run := RunHash(id)
@@ -102,7 +102,7 @@ func (l *Ledger) verifyRun(ctx context.Context, prefix string) (_ Verdict, sure 
 		for i := range found {
 			found[i].RunID, found[i].run = id, nil
 		}
-		return verdict.broken(found), true
+		return verdict.Broken(found), true
 	}
 	return verdict.pass(v.trust, v.Head), true
 }

@@ -114,7 +114,11 @@ func TestErasedEntriesDoNotComeBackFromAnotherSource(t *testing.T) {
 		o.Start()
 		o.postMarkedHooks()
 		entries := o.markedEntries()
-		o.expect(0, fmt.Sprint("Erased ", len(entries), " entries"), "erase", erasedRun, "--entry", strings.Join(entries, ","), "--reason", "a password", "--yes")
+		o.expect(2, "must not be empty", "erase", erasedRun, "--text", "", "--reason", "a password", "--yes")
+		o.call(http.StatusBadRequest, http.MethodPost, "/api/erasures", `{"runs":["dd"],"reason":"x","entries":[]}`)
+		o.expect(0, "Erased 1 entry", "erase", erasedRun, "--entry", entries[0], "--reason", "a password", "--yes")
+		o.expect(1, "the text that is to be erased", "erase", erasedRun, "--text", erasedMarker, "--reason", "it says "+erasedMarker, "--yes")
+		o.expect(0, fmt.Sprint("Erased ", len(entries)-1, " entries"), "erase", erasedRun, "--text", erasedMarker, "--reason", "a password", "--yes")
 		o.requireMarkerGone()
 		o.expect(0, "", "import", o.writeMarkedTranscript(t.TempDir())) // for the first time
 		o.requireMarkerGone()

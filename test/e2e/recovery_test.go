@@ -60,6 +60,7 @@ func (o officer) succeed(t *testing.T) (officer, ledger.Predecessor) {
 		args = append(args, "--dsn", dsn)
 	}
 	out := o.expect(0, "Started a new ledger", args...)
+	old.Setenv(home.EnvAPI, o.API) // where the new ledger's collector will answer
 	old.Env = append(old.Env, regexp.MustCompile(home.EnvHome+`=.*`).FindString(out))
 	if dsn != "" {
 		o.Setenv(home.EnvDSN, dsn)
