@@ -7,6 +7,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -16,6 +17,62 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
+  settings:
+    depguard: # the import graph of docs/architecture.md
+      rules:
+        # The core knows neither SQL nor the Collector.
+        ledger:
+          files: ['**/internal/ledger/*.go', '**/internal/bundle/*.go', '!$test']
+          list-mode: strict
+          allow:
+            - $gostd
+            - golang.org/x
+            - github.com/transparency-dev
+            - github.com/gofrs/flock
+            - github.com/otelcol-claude/otelcol-claude/internal/atomicfile
+            - github.com/otelcol-claude/otelcol-claude/internal/home
+            - github.com/otelcol-claude/otelcol-claude/internal/ledger
+          deny:
+            - pkg: database/sql
+        # The models do no I/O.
+        models:
+          files: ['**/internal/session/*.go', '**/internal/claudecode/*.go', '**/internal/claudecode/bulk/*.go', '**/internal/flags/*.go', '!$test']
+          deny:
+            - pkg: os
+            - pkg: net/http
+            - pkg: database/sql
+            - pkg: github.com/otelcol-claude/otelcol-claude/internal/store
+            - pkg: github.com/otelcol-claude/otelcol-claude/internal/views
+        # What the hook links stays small, and knows no OTLP.
+        hook:
+          files: ['**/otelcol-claude-hook/*.go', '**/internal/hook/**', '**/internal/sender/**', '**/internal/spool/**', '**/internal/redact/**', '**/internal/transcript/**', '**/internal/envelope/**', '**/internal/jsontree/**', '**/internal/jsonl/**', '**/internal/home/**', '**/internal/atomicfile/**', '**/internal/attr/**', '**/internal/visible/**', '**/internal/claudecode/bulk/**', '!**/genrules/**', '!$test']
+          deny:
+            - pkg: go.opentelemetry.io
+            - pkg: github.com/open-telemetry
+            - pkg: database/sql
+            - pkg: github.com/otelcol-claude/otelcol-claude/internal/ledger
+            - pkg: github.com/otelcol-claude/otelcol-claude/internal/record
+            - pkg: github.com/otelcol-claude/otelcol-claude/internal/session
+            - pkg: github.com/otelcol-claude/otelcol-claude/internal/claudecode$
+            - pkg: github.com/otelcol-claude/otelcol-claude/internal/identity
+            - pkg: github.com/otelcol-claude/otelcol-claude/internal/intake
+        # Components are built on internal packages, and never the other way round.
+        internal:
+          files: ['**/internal/*/*.go', '!**/internal/cli/*.go', '!**/receiver/**', '!**/processor/**', '!**/exporter/**', '!**/extension/**', '!$test']
+          deny:
+            - pkg: github.com/otelcol-claude/otelcol-claude/receiver
+            - pkg: github.com/otelcol-claude/otelcol-claude/processor
+            - pkg: github.com/otelcol-claude/otelcol-claude/exporter
+            - pkg: github.com/otelcol-claude/otelcol-claude/extension
+            - pkg: github.com/otelcol-claude/otelcol-claude/internal/cli
+        # No component imports another.
+        claudecodereceiver: {files: ['**/receiver/claudecodereceiver/**', '!$test'], list-mode: lax, allow: [github.com/otelcol-claude/otelcol-claude/receiver/claudecodereceiver], deny: &components [{pkg: github.com/otelcol-claude/otelcol-claude/receiver}, {pkg: github.com/otelcol-claude/otelcol-claude/processor}, {pkg: github.com/otelcol-claude/otelcol-claude/exporter}, {pkg: github.com/otelcol-claude/otelcol-claude/extension}]}
+        secretredactionprocessor: {files: ['**/processor/secretredactionprocessor/**', '!$test'], list-mode: lax, allow: [github.com/otelcol-claude/otelcol-claude/processor/secretredactionprocessor], deny: *components}
+        sessiontraceprocessor: {files: ['**/processor/sessiontraceprocessor/**', '!$test'], list-mode: lax, allow: [github.com/otelcol-claude/otelcol-claude/processor/sessiontraceprocessor], deny: *components}
+        hashchainexporter: {files: ['**/exporter/hashchainexporter/**', '!$test'], list-mode: lax, allow: [github.com/otelcol-claude/otelcol-claude/exporter/hashchainexporter], deny: *components}
+        ledgerextension: {files: ['**/extension/ledgerextension/**', '!$test'], list-mode: lax, allow: [github.com/otelcol-claude/otelcol-claude/extension/ledgerextension], deny: *components}
+        tokenauthextension: {files: ['**/extension/tokenauthextension/**', '!$test'], list-mode: lax, allow: [github.com/otelcol-claude/otelcol-claude/extension/tokenauthextension], deny: *components}
+        admissionextension: {files: ['**/extension/admissionextension/**', '!$test'], list-mode: lax, allow: [github.com/otelcol-claude/otelcol-claude/extension/admissionextension], deny: *components}
   exclusions:
     generated: lax
     presets:

@@ -1,13 +1,14 @@
 export CGO_ENABLED := 0
 
 # Packages whose goroutines share state. They are tested a second time, under the race detector.
-CONCURRENT := ./internal/ledger/... ./internal/handle/... ./exporter/... ./extension/... ./processor/... ./receiver/...
+CONCURRENT := ./exporter/... ./extension/... ./processor/... ./receiver/... \
+	$(patsubst %,./internal/%/...,anchor evidence handle intake leader ledger redact spool tokens views)
 
 # Where "make tools" puts the real peers that tests run, and where tests look for them.
 TOOLS ?= $(CURDIR)/bin/tools
 export PATH := $(PATH):$(TOOLS)
 
-.PHONY: build run test test-race tools lint generate
+.PHONY: build run test test-race bench tools lint generate
 
 build:
 	go build -o bin/ ./otelcol-claude/...
@@ -23,6 +24,11 @@ test: build
 
 test-race:
 	CGO_ENABLED=1 go test -race -short -count=1 -timeout 30m $(CONCURRENT)
+
+# One package at a time, so that each has the machine to itself. BENCH selects by name.
+BENCH ?= .
+bench: build
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./test/...
 
 # Each is pinned by a module of its own. Jaeger takes ten minutes of one core.
 tools: $(patsubst test/tools/%/go.mod,$(TOOLS)/%,$(wildcard test/tools/*/go.mod))
