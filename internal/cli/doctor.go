@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -23,11 +22,8 @@ func statusCommand() *cobra.Command {
 			status, err := doctor.Look(cmd.Context())
 			if err != nil {
 				return err
-			} else if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(status)
 			}
-			printSetupStatus(cmd.OutOrStdout(), status)
-			return nil
+			return printEither(cmd, asJSON, status, printSetupStatus)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
@@ -85,11 +81,8 @@ func doctorCommand() *cobra.Command {
 			findings, err := doctor.Examine(cmd.Context())
 			if err != nil {
 				return err
-			} else if asJSON {
-				err = json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"findings": findings})
-			} else {
-				printDiagnosis(cmd.OutOrStdout(), findings)
 			}
+			err = printEither(cmd, asJSON, diagnosis{findings}, printDiagnosis)
 			if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Level == doctor.Fault }) {
 				return errors.New("recording needs mending: see the faults above")
 			}
@@ -100,8 +93,12 @@ func doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func printDiagnosis(out io.Writer, findings []doctor.Finding) {
-	for _, f := range findings {
+type diagnosis struct {
+	Findings []doctor.Finding `json:"findings"`
+}
+
+func printDiagnosis(out io.Writer, d diagnosis) {
+	for _, f := range d.Findings {
 		fmt.Fprintf(out, "%-6s %s\n", f.Level, visible.Line(f.Text))
 		if f.Fix != "" {
 			fmt.Fprintf(out, "       fix: %s\n", visible.Line(f.Fix))

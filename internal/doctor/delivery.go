@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
 	"time"
 
@@ -45,7 +46,7 @@ func (e *examination) checkDelivery(ctx context.Context, h install.Hook) {
 		e.explain(ctx, s, err)
 	} else {
 		e.ok("the collector at %s accepts the token", s.Endpoint())
-		if h.Program != "" {
+		if h.Program != "" && (h.Managed || !hook.Disables(os.Getenv(hook.EnvDisable))) {
 			e.checkHookRun(ctx, h, dir, inLedger(ctx, stamp))
 		}
 	}
@@ -172,11 +173,20 @@ func inLedger(ctx context.Context, stamp string) bool {
 }
 
 func (e *examination) checkSpool(sp *spool.Spool) {
-	const deliver = `mend the faults above, if any, and run "otelcol-claude flush"`
 	stats, err := sp.Stats()
-	switch {
-	case err != nil:
+	if err != nil {
 		e.fault("make it a folder that you can write", "the spool cannot be read: %v", err)
+		return
+	}
+	e.judgeBacklog(stats)
+	if stats.SetAside > 0 {
+		e.note("look at them, and delete them", "%d events that no collector can accept lie in %s", stats.SetAside, sp.SetAsideDir())
+	}
+}
+
+func (e *examination) judgeBacklog(stats spool.Stats) {
+	const deliver = `mend the faults above, if any, and run "otelcol-claude flush"`
+	switch {
 	case stats.Overflowed:
 		e.fault(deliver, "the spool is full, and new events are dropped: %s", backlog(stats))
 	case stats.Files > 0 && time.Since(stats.Oldest) > patience:
@@ -185,9 +195,6 @@ func (e *examination) checkSpool(sp *spool.Spool) {
 		e.note(deliver, "the spool is not empty: %s", backlog(stats))
 	default:
 		e.ok("the spool is empty")
-	}
-	if stats.SetAside > 0 {
-		e.note("look at them, and delete them", "%d events that no collector can accept lie in %s", stats.SetAside, sp.SetAsideDir())
 	}
 }
 
