@@ -50,6 +50,9 @@ func (l fileList) has(name string) bool {
 	name = strings.ReplaceAll(strings.ToLower(name), `\`, "/")
 	for _, glob := range slices.Backward(l) {
 		glob, exempt := strings.CutPrefix(glob, "!")
+		if last := glob[max(0, len(glob)-1):]; last != "*" && last != "?" && last != "]" && !strings.HasSuffix(name, last) {
+			continue // most globs are settled without path.Match, which is slow
+		}
 		slash := len(name)
 		for range strings.Count(glob, "/") + 1 {
 			slash = strings.LastIndexByte(name[:max(slash, 0)], '/')

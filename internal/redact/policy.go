@@ -31,7 +31,7 @@ type place struct {
 func (p *pass) record(r Record) {
 	p.sensitive = p.cfg.Capture == Metadata
 	at := place{names: r.Names}
-	p.value(r.Tree, at.enter(nil, r.Tree.Key))
+	p.value(r.Tree, at.enter(nil, p.factsOf(r.Tree.Key)))
 	// Beside redacted text, the digest of the original would confirm a guess at the secret.
 	for _, key := range []string{attr.FileSHA256, digestMember} {
 		if digest := r.Tree.Get(key); digest != nil && p.sensitive {
@@ -74,9 +74,11 @@ func (p *pass) object(n *jsontree.Node, at place) {
 	renamed := false
 	for i := range n.Kids {
 		member := &n.Kids[i]
-		p.value(member, at.enter(n, member.Key))
-		if key := p.text(member.Key, p.options(), limit{bytes: p.cfg.MaxValueBytes}); key != member.Key {
-			member.Key, renamed = key, true
+		key := p.factsOf(member.Key)
+		p.value(member, at.enter(n, key))
+		if !key.clean || !p.memory.secrets.Empty() {
+			member.Key = p.text(key.name, p.options(), limit{bytes: p.cfg.MaxValueBytes})
+			renamed = renamed || member.Key != key.name
 		}
 	}
 	if renamed {
@@ -85,9 +87,9 @@ func (p *pass) object(n *jsontree.Node, at place) {
 }
 
 // enter returns the place of one member of an object.
-func (at place) enter(object *jsontree.Node, key string) place {
-	outer := at.class
-	at.key, at.class = key, detect.ClassOf(key)
+func (at place) enter(object *jsontree.Node, member *keyFacts) place {
+	key, outer := member.name, at.class
+	at.key, at.class = key, member.class
 	switch {
 	case key == "value": // {"name": "DB_PASSWORD", "value": …}
 		at.class = max(outer, detect.ClassOf(object.Str("name")), detect.ClassOf(object.Str("key")))

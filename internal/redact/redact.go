@@ -32,6 +32,7 @@ type Redactor struct {
 	exceptions []*regexp.Regexp
 	files      fileList
 	memories   memories
+	keys       keyCache
 }
 
 // New returns a redactor whose fingerprints are made with key.
@@ -52,7 +53,7 @@ func New(cfg Config, key string) (*Redactor, error) {
 }
 
 // HasSecret reports whether the built-in rules find a secret in text.
-func HasSecret(text string) bool { return new(Redactor).HasSecret(text) }
+func HasSecret(text string) bool { return len(detect.Find(text, detect.Options{})) > 0 }
 
 // HasSecret reports whether Text would change text.
 func (r *Redactor) HasSecret(text string) bool { return len(detect.Find(text, r.options())) > 0 }

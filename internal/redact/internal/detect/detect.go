@@ -72,7 +72,12 @@ type Options struct {
 
 // Find returns the secrets in text, in order and apart. None overlaps a marker.
 func Find(text string, o Options) []Span {
-	sc := scanner{Options: o, view: newView(text)}
+	indexOnce.Do(theIndex.build)
+	v := newView(text)
+	if o.byKeywordsAlone() && theIndex.misses(v.s) {
+		return nil
+	}
+	sc := scanner{Options: o, view: v}
 	sc.keywords()
 	if !o.TokensOnly {
 		sc.wholeValue()
@@ -81,6 +86,10 @@ func Find(text string, o Options) []Span {
 		sc.ownRules()
 	}
 	return sc.result()
+}
+
+func (o *Options) byKeywordsAlone() bool {
+	return o.TokensOnly || o.Class == Plain && o.File == NoFile && o.IsCredentialFile == nil && len(o.Rules) == 0 && o.Known.Empty()
 }
 
 // scanner holds the state of one search. Its positions are those of the view.
@@ -155,17 +164,28 @@ func (x *index) build() {
 	}
 }
 
+// misses reports whether a text is short and has no keyword, as most strings of a record are.
+func (x *index) misses(s string) bool {
+	var lower [128]byte
+	return len(s) <= len(lower) && len(x.automaton.FindAllOverlapping(toLower(lower[:], s))) == 0
+}
+
+// toLower fills dst with as much of s as fits, in lower case.
+func toLower(dst []byte, s string) []byte {
+	dst = dst[:copy(dst, s)]
+	for i, c := range dst {
+		dst[i] = lowerCase[c]
+	}
+	return dst
+}
+
 // keywords starts a scanner at each keyword. It reads in chunks, to bound the list of matches.
 func (sc *scanner) keywords() {
-	indexOnce.Do(theIndex.build)
 	x := &theIndex
 	var lower [1024]byte
 	for done := 0; done < len(sc.s); {
 		from := max(0, done-x.longest)
-		chunk := lower[:copy(lower[:], sc.s[from:])]
-		for i, c := range chunk {
-			chunk[i] = lowerCase[c]
-		}
+		chunk := toLower(lower[:], sc.s[from:])
 		for _, m := range x.automaton.FindAllOverlapping(chunk) {
 			if from+m.End > done && (m.PatternID < x.tokens || !sc.TokensOnly) {
 				x.triggers[m.PatternID].scan(sc, from+m.Start, from+m.End)

@@ -46,6 +46,9 @@ func (k *Known) Add(secret Span) bool {
 	return true
 }
 
+// Empty reports whether nothing is known. It accepts nil.
+func (k *Known) Empty() bool { return k == nil || k.kinds == nil }
+
 func (k *Known) put(v, kind string) {
 	if k.kinds == nil {
 		k.kinds, k.lengths, k.filter = map[string]string{}, map[string][]int{}, new([1 << 8]uint64)
@@ -70,7 +73,7 @@ func filterBit(window uint64) (word uint8, bit uint64) {
 // recall finds the known secrets.
 func (sc *scanner) recall() {
 	k := sc.Known
-	if k == nil || k.kinds == nil {
+	if k.Empty() {
 		return
 	}
 	var window uint64
