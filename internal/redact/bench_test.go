@@ -34,16 +34,16 @@ func BenchmarkHostile(b *testing.B) {
 			for long.Len() < 1<<20 {
 				long.WriteString(unit())
 			}
-			var took [2]time.Duration
+			took := [2]time.Duration{time.Hour, time.Hour} // the best times, which other work has disturbed least
 			for b.Loop() {
 				for i, text := range []string{long.String()[:long.Len()/10], long.String()} {
 					start := time.Now()
 					r.Text(text)
-					took[i] += time.Since(start)
+					took[i] = min(took[i], time.Since(start))
 				}
 			}
 			b.ReportMetric(float64(took[1])/float64(took[0]), "x-time")
-			b.ReportMetric(float64(b.N*long.Len())/1e6/took[1].Seconds(), "MB/s")
+			b.ReportMetric(float64(long.Len())/1e6/took[1].Seconds(), "MB/s")
 		})
 	}
 }

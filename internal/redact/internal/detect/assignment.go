@@ -101,7 +101,7 @@ func (sc *scanner) operator(l label, op int) {
 		sc.wrapped(l, i)
 		return
 	}
-	if symbol == ":" && sc.block(l, i) || sc.list(l, i) {
+	if symbol == ":" && sc.block(l, i) || sc.list(l, i) || sc.object(l, i) {
 		return
 	}
 	if oneOf(sc.at(i), `(\`) && sc.endsLine(i+1) {
@@ -114,8 +114,9 @@ func (sc *scanner) operator(l label, op int) {
 		return
 	}
 	if end, ok := sc.value(l, i, f); !ok && symbol == ":" && !sc.typed(l, i) {
-		sc.barePhrase(l, i)
-		sc.pairAt(l, i, end)
+		if !sc.pairAt(l, i, end) && !has(sc.lineBefore(l.start), alnum) {
+			sc.barePhrase(l, i)
+		}
 	}
 }
 
@@ -208,115 +209,15 @@ func (sc *scanner) secondArgument(l label, i int) {
 	}
 }
 
-// sibling judges a value that stands in a field of its own, after a field that holds its name:
-// <add key="Token" value="…"/>, {"name": "TOKEN", "value": "…"}, and the same in YAML or a plist.
-func (sc *scanner) sibling(l label, i int) bool {
-	if sc.at(i) == '>' && is(sc.at(i-1), quote) { // <entry key="password">…</entry>
-		return sc.content(l, i+1)
-	}
-	if sc.sees(i, "</") {
-		i = sc.skip(sc.skip(i+2, letter)+1, space)
-		return (sc.sees(i, "<string>") || sc.sees(i, "<value>")) && sc.content(l, sc.skip(i+1, letter)+1)
-	}
-	if sc.at(i) == ',' {
-		i++
-	} else if sc.sees(i, " {") && is(sc.at(i-1), quote) { // variable "password" { default = "…" }
-		body, _, _ := strings.Cut(sc.ahead(i, 2*reach), "}")
-		i += max(0, strings.Index(body, " default "))
-	}
-	if i = sc.skip(i, blank); is(sc.at(i), newline) {
-		i = sc.lineContent(sc.skip(i, newline))
-	}
-	i = sc.skip(sc.skip(i, blank), quote)
-	end := sc.skip(i, letter)
-	if c := sc.at(i); !oneOf(c, "vVPd") || !among(sc.ahead(i, end-i), " value parametervalue default defaultvalue ") || i == l.end {
-		return false
-	}
-	op := sc.skip(sc.skip(end, quote), blank)
-	if !oneOf(sc.at(op), ":=") {
-		return false
-	}
-	if i = sc.skip(op+1, blank); l.class == authorization {
-		sc.credentials(i)
-	} else {
-		sc.value(l, i, setting)
-	}
-	return true
-}
-
-// element judges the content of the XML element that a secret names.
-func (sc *scanner) element(l label) bool {
-	attributes, _, ok := strings.Cut(sc.ahead(l.end, reach), ">")
-	return ok && (attributes == "" || attributes[0] == ' ') && sc.content(l, l.end+len(attributes)+1)
-}
-
-func (sc *scanner) content(l label, i int) bool {
-	i = sc.skip(i, space)
-	closing := "</"
-	if sc.sees(i, "<![cdata[") {
-		i, closing = i+len("<![CDATA["), "]]>"
-	}
-	v, _, ok := strings.Cut(sc.ahead(i, 4*reach), closing)
-	if v = strings.TrimSpace(v); ok && v != "" && !strings.ContainsAny(v, "<\n") {
-		sc.judgeLiteral(l, i, i+len(v), quoted)
-	}
-	return ok
-}
-
-// list judges each element of the array that opens at i.
-func (sc *scanner) list(l label, i int) bool {
-	if sc.at(i) != '[' || sc.at(i+1) == ']' {
-		return false
-	}
-	for i = sc.skip(i+1, space); sc.openingQuote(i) >= 0; i = sc.skip(i+1, space) {
-		end, ok := sc.value(l, i, loose)
-		if i = end; !ok || sc.at(i) != ',' {
-			return true
-		}
-	}
-	sc.value(l, i, loose)
-	return true
-}
-
-// block judges the lines under a name whose own line ends at i: a YAML block scalar or
-// sequence, or the answer to a prompt. Each must be one word.
-func (sc *scanner) block(l label, i int) bool {
-	scalar := oneOf(sc.at(i), "|>") || oneOf(sc.at(i-1), ">")
-	if scalar {
-		i = sc.skip(i+1, hyphen|plusSlash)
-	}
-	if !is(sc.at(i), newline) && !is(sc.at(i-1), newline) {
-		return false
-	}
-	for i < len(sc.s) {
-		i = sc.skip(i, space)
-		if sc.sees(i, "```") {
-			i = sc.skip(sc.skip(i+3, letter), space)
-		}
-		if i = sc.skip(sc.lineContent(i), blank); sc.sees(i, "- ") {
-			i += 2
-		}
-		start := sc.skip(i, quote)
-		end := sc.bareEnd(start, maxLiteral)
-		v := sc.ahead(start, end-start)
-		if !sc.endsLine(sc.skip(end, quote)) || isAssignment(v) || (!scalar || sc.Command) && (!looksChosen(v) || isHost(v)) {
-			break
-		}
-		var ok bool
-		if i, ok = sc.value(l, i, setting); !ok {
-			break
-		}
-	}
-	return true
-}
-
 // barePhrase judges the unquoted words that fill the rest of a line after "passphrase:".
-func (sc *scanner) barePhrase(l label, i int) {
+func (sc *scanner) barePhrase(l label, i int) bool {
 	end := sc.back(sc.skip(i, lower|blank), blank)
 	v := sc.ahead(i, max(0, end-i))
-	if l.class >= key && sc.endsLine(end) && strings.Count(v, " ") >= 3 && !has(sc.lineBefore(l.start), alnum) && isPlainPhrase(v) {
+	found := l.class >= key && sc.endsLine(end) && strings.Count(v, " ") >= 3 && isPlainPhrase(v)
+	if found {
 		sc.report(i, end, l.class.kind())
 	}
+	return found
 }
 
 // isPlainPhrase reports whether none of some words is one that a message would have.

@@ -47,6 +47,22 @@ func (sc *scanner) call(_, i int) {
 	}
 }
 
+// firstArgument judges what is given to a function that takes a key or hashes a password.
+func (sc *scanner) firstArgument(_, i int) {
+	if open := sc.openingQuote(i); open >= 0 {
+		if start, end, closed := sc.literal(open); closed && looksChosen(sc.s[start:end]) {
+			sc.judgeLiteral(password, start, end, loose)
+		}
+	}
+}
+
+// encodedPair judges the "user:password" that code encodes for a Basic header.
+func (sc *scanner) encodedPair(_, i int) {
+	if open := sc.openingQuote(i); open >= 0 {
+		sc.pairAt(label{name: "credentials"}, open+1, sc.bareEnd(open+1, reach))
+	}
+}
+
 // insert judges the values that an INSERT gives to columns with a secret's name.
 func (sc *scanner) insert(start, i int) {
 	before := sc.lineBefore(start)

@@ -61,6 +61,10 @@ var commands = []command{
 	{names: " net ", after: "user", operand: 2},
 	{names: " net ", after: "use", operand: -1},
 	{names: " xfreerdp signtool ", flags: " /p "},
+	{names: " snyk ", after: "auth", operand: 1},
+	{names: " doctl ", flags: " -t "},
+	{names: " gitlab-runner ", flags: " -r -t "},
+	{names: " poetry ", after: "config", operand: -1},
 	{names: " cargo ", after: "login", operand: 1},
 	{names: " nuget ", after: "push", flags: " -k "},
 	{names: " wpa_passphrase ", operand: 2},
@@ -123,14 +127,11 @@ func (a arg) bare() arg {
 func listed(word, list string) bool { return word != "" && strings.Contains(list, " "+word+" ") }
 
 func (sc *scanner) command(c *command, start, end int) {
-	if is(sc.at(start-1), nameChar) || start < sc.commandEnds[c] {
+	if is(sc.at(start-1), nameChar) || start < sc.rowResume[c] {
 		return
 	}
 	args, stop := sc.args(end)
-	if sc.commandEnds == nil {
-		sc.commandEnds = map[*command]int{}
-	}
-	sc.commandEnds[c] = stop
+	sc.resumeRow(c, stop)
 	if c.after != "" {
 		n := slices.IndexFunc(args, func(a arg) bool {
 			text := a.bare().text

@@ -99,8 +99,15 @@ type scanner struct {
 	spans []Span
 	// resume holds, for each scanner that has run, the position up to which it has read.
 	resume struct{ shape, name, value, url, pem, call, manifest, feed, webKey int }
-	// commandEnds is the same for each row of the table of commands.
-	commandEnds map[*command]int
+	// rowResume is the same for each *command and *shape.
+	rowResume map[any]int
+}
+
+func (sc *scanner) resumeRow(row any, at int) {
+	if sc.rowResume == nil {
+		sc.rowResume = map[any]int{}
+	}
+	sc.rowResume[row] = at
 }
 
 // trigger starts a scanner at a keyword, which is in lower case.
@@ -131,7 +138,7 @@ func (x *index) add(keywords string, scan func(*scanner, int, int)) {
 func (x *index) build() {
 	addShapes(x)
 	x.tokens = len(x.triggers)
-	x.add("pass|pw|psk|secret|token|key|auth|cred|cookie|salt|pepper|login|mnemonic|_pat|_pin|community|senha", (*scanner).name)
+	x.add("pass|pw|psk|secret|token|key|auth|cred|cookie|salt|pepper|login|mnemonic|_pat|_pin|community|senha|_hmac|_seed", (*scanner).name)
 	x.add("bearer |bearer%20|basic ", (*scanner).scheme)
 	x.add("sig=|signature=|code=|session=|sid=|sessionid=|ticket=|appid=", (*scanner).parameter)
 	x.add("://", (*scanner).url)
@@ -141,10 +148,12 @@ func (x *index) build() {
 	x.add("badanbgkqhkig9w0baqefaas|ibaakc|ibaakb|b3blbnnzac1rzxktdje|mhccaqeei|mighageambmg|mc4caqawbqydk2v|ls0tls1crudjti", (*scanner).bareKey)
 	x.add("login(|auth(|auth=(|auth = (|credential(|credentials(|authenticate(|authentication(|connect(|connection(|"+
 		"password(|bind(|bind_s(|signin(|provider(|mysqli(|pdo(|authtoken(|authenticationtoken(|"+
-		"jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(|hmac(|wifi.begin(", (*scanner).call)
+		"jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(|hmac(|wifi.begin(|crypt(|minio(", (*scanner).call)
+	x.add("fernet(|bcrypt.hash(|hashsync(|hashpw(|secretkeyspec(", (*scanner).firstArgument)
+	x.add("btoa(|b64encode(|buffer.from(", (*scanner).encodedPair)
 	x.add("data:\n|data:\r|data\": {|data\":{", (*scanner).manifest)
 	x.add(":5432:|:5433:|:6432:|:5439:|:*:", (*scanner).pgpass)
-	x.add("echo |printf |<<<", (*scanner).feed)
+	x.add("echo |printf |yes |<<<", (*scanner).feed)
 	x.add("<<", (*scanner).hereDocument)
 	x.add("\nsend ", (*scanner).expect)
 	x.add("log in|sign in", (*scanner).pair)

@@ -158,7 +158,8 @@ func (sc *scanner) jsonValues(i, end int) {
 // manifest removes the data of a Kubernetes Secret. Its kind may stand before or after it.
 func (sc *scanner) manifest(start, end int) {
 	name := sc.back(start, letter)
-	if start < sc.resume.manifest || !among(sc.s[name:start+len("data")], " data stringdata ") || !sc.inSecret(start) {
+	if start < sc.resume.manifest || !among(sc.s[name:start+len("data")], " data stringdata ") ||
+		sc.s[end-1] != '{' && !is(sc.at(sc.lineContent(sc.skip(end, newline))), blank) || !sc.inSecret(start) {
 		return
 	}
 	if sc.s[end-1] == '{' {

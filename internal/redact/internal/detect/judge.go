@@ -141,7 +141,7 @@ func isPath(v string) bool {
 		among(v[i+1:], " pem key crt pub p12 pfx jks json yaml yml toml txt env gpg asc conf cfg ini xml md go py js ts sh log csv html ") {
 		return true
 	}
-	return strings.Contains(v, "/") && only(v, nameChar|plusSlash) && !strings.Contains(v, "+") && readsAsWords(v)
+	return strings.Contains(v, "/") && only(v, nameChar|plusSlash) && !strings.Contains(v, "+") && (readsAsWords(v) || !has(v, upper))
 }
 
 // isURL reports whether a value is a URL, whose secret parts another scanner finds.
@@ -240,87 +240,4 @@ func count(v string, class set) (n int) {
 		}
 	}
 	return n
-}
-
-// looksChosen reports whether one word has what people and programs put in secrets, and
-// not in the words and names around them: digits, symbols or randomness.
-func looksChosen(v string) bool {
-	v = strings.TrimLeft(v, "*&")
-	if len(v) < 6 || has(v, space) || !has(v, letter) || isNumber(v) {
-		return false
-	}
-	if looksGenerated(v) {
-		return true
-	}
-	if has(v, digit) {
-		return !isTechnical(v)
-	}
-	return len(v) >= 8 && has(v[1:len(v)-1], symbol) && !isHost(v)
-}
-
-// isTechnical reports whether every digit of a name is explained, as in "aes-256-gcm" or "PROJ-1234".
-func isTechnical(v string) bool {
-	if project, number, ok := strings.Cut(v, "-"); ok && only(project, upper) && only(number, digit) {
-		return true
-	}
-	last := ""
-	for i := 0; i < len(v); {
-		switch {
-		case is(v[i], letter):
-			end := wordEnd(v, i)
-			if last = v[i:end]; len(last) == 1 && leading(v[end:], digit) < 3 &&
-				(i > 0 && is(v[i-1], alnum) || has(v[end:end+leading(v[end:], alnum)], letter)) {
-				last = "" // one letter in a word explains nothing
-			}
-			i = end
-		case is(v[i], symbol), is(v[i], digit) && !among(last, technical):
-			return false
-		default:
-			i++
-		}
-	}
-	return true
-}
-
-// looksGenerated reports whether one word is mostly not made of words.
-func looksGenerated(v string) bool {
-	return len(v) >= 10 && !has(v, space) && has(v, letter) && !readsAsWords(v) && !(has(v, digit) && len(v) < 20 && isTechnical(v))
-}
-
-// readsAsWords reports whether most letters and digits of a text are in pronounceable words.
-func readsAsWords(v string) bool {
-	v = v[:min(len(v), reach)]
-	inWords := 0
-	for i := 0; i < len(v); {
-		if !is(v[i], letter) {
-			i++
-			continue
-		}
-		end := wordEnd(v, i)
-		// Short words are too common in random text to count, unless punctuation sets them apart.
-		apart := (i == 0 || !is(v[i-1], alnum)) && (end == len(v) || !is(v[end], alnum))
-		if word := v[i:end]; apart && len(word) <= 4 || isPronounceable(word) && (apart || is(v[end-1], lower) && hasOnset(word)) {
-			inWords += len(word)
-		}
-		i = end
-	}
-	return 3*inWords >= 2*count(v, alnum)
-}
-
-// hasOnset reports whether a word starts as English words can.
-func hasOnset(word string) bool {
-	return strings.ContainsAny(word[:2], "aeiouyAEIOUY") ||
-		among(word[:2], " bl br ch cl cr dr fl fr gl gr kn ph pl pr ps sc sh sk sl sm sn sp sq st sw th tr tw wh wr ")
-}
-
-func isPronounceable(word string) bool {
-	vowels, run := 0, 0
-	for i := range len(word) {
-		if run++; oneOf(lowerCase[word[i]], "aeiouy") {
-			vowels, run = vowels+1, 0
-		} else if run > 4 {
-			return false
-		}
-	}
-	return len(word) >= 3 && (len(word) <= 20 && 7*vowels >= len(word) || 3*vowels >= len(word)) && vowels < len(word)
 }

@@ -124,7 +124,7 @@ func ClassOf(name string) Class {
 // stems are the endings of the words that can name a secret.
 var stems = [...]string{
 	"password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw", "psk", "secret", "token", "key", "authorization", "auth",
-	"credential", "cred", "cookie", "salt", "pepper", "mnemonic", "pat", "pin", "community", "login", "passwort", "senha",
+	"credential", "cred", "cookie", "salt", "pepper", "mnemonic", "pat", "pin", "community", "login", "hmac", "seed", "passwort", "senha",
 }
 
 // stemOf splits a word such as "apikey" or "Tokens" into a stem and what stands before it.
@@ -230,7 +230,11 @@ func classOfStem(stem, owner string, glued bool) Class {
 		if among(owner, " card sim user admin so key token hsm pkcs ") {
 			return Password
 		}
-	case "salt", "pat", "login":
+	case "seed":
+		if among(owner, " otp totp mfa wallet ") {
+			return key
+		}
+	case "salt", "pat", "login", "hmac":
 		return hint
 	}
 	return Plain

@@ -10,10 +10,11 @@ const links = " is was are be to now as ist : = - -> => → | — – it's its "
 func (sc *scanner) prose(l label) {
 	sc.valueBefore(l)
 	i, linked := l.end, true
+	article, _ := sc.wordBefore(l.start)
 	if sc.sees(i, "'s ") {
 		i += 2
 	}
-	for i < l.end+2 && (is(sc.at(i), quote) || oneOf(sc.at(i), "*})") || sc.at(i) == ',' && l.class == Password && sc.sees(l.start-4, "the ")) {
+	for i < l.end+2 && (is(sc.at(i), quote) || oneOf(sc.at(i), "*})") || sc.at(i) == ',' && among(article, " the my your new ")) {
 		i++
 	}
 	if !is(sc.at(i), space) {
@@ -28,7 +29,10 @@ func (sc *scanner) prose(l label) {
 			}
 			return
 		}
-		if linked && sc.mentioned(l, i, n) {
+		if name := sc.ahead(i, sc.skip(i, letter)-i); name == l.name && is(sc.at(i+len(name)), space) { // which has its own turn
+			return
+		}
+		if linked && (sc.mentioned(l, i, n) || n == 1 && strings.EqualFold(l.name, "passphrase") && sc.barePhrase(l, i)) {
 			return
 		}
 		end := i
@@ -158,7 +162,7 @@ func (sc *scanner) pair(_, i int) {
 
 // pairAt judges the word from start to end as a user's name with a password after ":", "/" or "and".
 func (sc *scanner) pairAt(l label, start, end int) bool {
-	if _, stem, _ := stemOf(LastWord(l.name)); stem != "credential" && stem != "cred" && stem != "login" || start >= end {
+	if _, stem, _ := stemOf(LastWord(l.name)); !among(stem, " credential cred login auth ") || start >= end {
 		return false
 	}
 	i := end + len(" / ")
@@ -166,7 +170,7 @@ func (sc *scanner) pairAt(l label, start, end int) bool {
 		i = end + len(" and ")
 	} else if !sc.sees(end, " / ") {
 		n := strings.IndexAny(sc.s[start:end], ":/")
-		if n <= 0 || isURL(sc.s[start:end]) || sc.s[start+n] == '/' && isHost(sc.s[start:start+n]) && !strings.Contains(sc.s[start:start+n], "@") {
+		if n <= 0 || isURL(sc.s[start:end]) || strings.Contains(sc.s[start:end], "@sha256:") || sc.s[start+n] == '/' && isHost(sc.s[start:start+n]) && !strings.Contains(sc.s[start:start+n], "@") {
 			return false
 		}
 		i = start + n + 1

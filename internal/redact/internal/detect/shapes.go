@@ -84,7 +84,7 @@ func (sc *scanner) shape(sh *shape, compiled func() *regexp.Regexp, start, keywo
 	if sh.behind {
 		start = sc.back(start, alnum)
 	}
-	if keywordEnd <= sc.resume.shape || !sh.glued && !sc.startsToken(start, keyword) ||
+	if keywordEnd <= sc.resume.shape || start < sc.rowResume[sh] || !sh.glued && !sc.startsToken(start, keyword) ||
 		start+16 > len(sc.s) && !sh.wordy || has(sc.ahead(keywordEnd, 8), space) && !strings.Contains(sh.pattern, `\s`) {
 		return
 	}
@@ -94,8 +94,12 @@ func (sc *scanner) shape(sh *shape, compiled func() *regexp.Regexp, start, keywo
 		window = maxShape
 	}
 	pattern := compiled()
-	m := pattern.FindStringSubmatchIndex(sc.ahead(start, min(window, 2*reach+leading(sc.ahead(start, window), nameChar|plusSlash))))
+	run := leading(sc.ahead(start, window), nameChar|plusSlash)
+	m := pattern.FindStringSubmatchIndex(sc.ahead(start, min(window, 2*reach+run)))
 	if m == nil {
+		if run >= 2*reach && !sh.glued { // a blob, which may repeat the keyword all along
+			sc.resumeRow(sh, start+reach)
+		}
 		return
 	}
 	end := start + m[1]

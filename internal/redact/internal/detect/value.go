@@ -34,6 +34,9 @@ func (sc *scanner) value(l label, i int, f form) (int, bool) {
 		}
 		i, f = name+2, certain
 	}
+	if next := sc.skip(i, letter); sc.at(next) == '=' && is(sc.at(next+1), alnum) && isSecretWord(sc.ahead(i, next-i)) {
+		return i, false // that name has its own turn
+	}
 	end := sc.bareEnd(i, reach)
 	v := sc.s[min(i, end):end]
 	if v == "" || isExpression(v, f) {
@@ -166,6 +169,8 @@ scan:
 		case is(c, space|quote), c < ' ' && c != masked, oneOf(c, ";|>"), c == '<' && end > i, c == '$' && sc.at(end+1) == '(':
 			break scan
 		case c == '&' && !sc.goesOn(end+1), c == ',' && !sc.goesOn(end+1), c == '%' && sc.sees(end, "%26") && !sc.goesOn(end+3):
+			break scan
+		case c == '?' && !sc.goesOn(end+1) && sc.at(sc.skip(end+1, ident)) == '=': // a query
 			break scan
 		case c == '\xe2' && sc.at(end+1) == '\x80' && sc.at(end+2) != '\xa6': // typographic quotes and dashes
 			break scan
