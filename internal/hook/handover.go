@@ -78,6 +78,9 @@ func (r *recorder) startWorker(j job) (safe *os.File, err error) {
 	if err = errors.Join(err, workerOut.Close(), workerIn.Close()); err != nil {
 		return nil, err
 	}
+	if !j.Committed && time.Now().After(j.Due) {
+		demote(worker) // the hooks that time out with this one need the processors to return
+	}
 	_, err = jobs.Write(message)
 	return safe, errors.Join(err, jobs.Close(), worker.Release())
 }

@@ -36,7 +36,7 @@ const (
 	localDeadline  = 250 * time.Millisecond
 	remoteDeadline = time.Second
 	// grace is how much longer the hook waits for its worker to spool.
-	grace = 60 * time.Millisecond
+	grace = 40 * time.Millisecond
 	// A process that a dead disk or mount holds for this long is given up.
 	hookLife   = 8 * time.Second
 	workerLife = 10 * time.Minute

@@ -30,8 +30,13 @@ func silence(keepStderr bool) {
 	}
 }
 
-// detached puts a worker in a session of its own, which the client's exit does not end.
-func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+// detached puts a worker in a process group of its own, which the client's exit does not
+// end. A session of its own would give it, on Linux, as large a share of the processors
+// as the client and all its hooks together (see "autogroup" in sched(7)).
+func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+// demote has a worker give way to other processes, if the system allows it.
+func demote(worker *os.Process) { _ = unix.Setpriority(unix.PRIO_PROCESS, worker.Pid, 15) }
 
 // readBy reads once, or fails with os.ErrDeadlineExceeded and leaves no read waiting to take a worker's input.
 func readBy(f *os.File, buf []byte, deadline time.Time) (int, error) {

@@ -26,6 +26,9 @@ func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
 }
 
+// demote does nothing: Windows by itself favours a process that wakes from a wait.
+func demote(*os.Process) {}
+
 // readBy reads once, or fails with os.ErrDeadlineExceeded and leaves no read waiting to take a worker's input.
 func readBy(f *os.File, buf []byte, deadline time.Time) (int, error) {
 	wait := time.Until(deadline)
