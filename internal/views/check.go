@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/otelcol-claude/otelcol-claude/internal/flags"
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 )
 
@@ -34,7 +33,7 @@ var errAfresh = errors.New("the views are being made afresh")
 type check struct {
 	*Views
 	began    state // the check is of the entries that had been filed then
-	rules    *flags.Table
+	rules    *flagger
 	seed     maphash.Seed
 	runs     map[int64]*expected
 	repaired []string
@@ -62,7 +61,7 @@ func (c *check) all(ctx context.Context) error {
 				c.runs[run] = &expected{}
 			}
 		}
-		c.rules, err = t.flagRules()
+		c.rules, err = t.flagger()
 		return err
 	})
 	for next := int64(0); err == nil && next < c.began.filed; {

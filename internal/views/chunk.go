@@ -23,7 +23,7 @@ func encode(value any) []byte {
 
 func decode(b []byte, into any) error {
 	if err := msgpack.Unmarshal(b, into); err != nil {
-		return fmt.Errorf("%w: %w", errMalformed, err)
+		return malformed(err)
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ func unpack(chunk []byte, visit func(f *fact, encoded []byte)) error {
 	}
 	b, err := s2.Decode(nil, chunk)
 	if err != nil {
-		return fmt.Errorf("%w: %w", errMalformed, err)
+		return malformed(err)
 	}
 	for r := (reader{rest: b}); len(r.rest) > 0; {
 		var f fact

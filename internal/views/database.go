@@ -18,6 +18,8 @@ var migrations embed.FS
 // errMalformed says that the tables hold something that the follower never wrote.
 var errMalformed = errors.New("the views are malformed")
 
+func malformed(cause error) error { return fmt.Errorf("%w: %w", errMalformed, cause) }
+
 // database holds the tables. It connects when first used, and only writing creates them.
 type database struct {
 	dialect

@@ -47,14 +47,14 @@ type note struct {
 }
 
 // encodeFact returns the stored form of an entry's fact; nil if the views keep nothing of it.
-func encodeFact(e ledger.Entry, rules *flags.Table) []byte {
+func encodeFact(e ledger.Entry, rules *flagger) []byte {
 	if e.Status == ledger.StatusErased || e.Kind != ledger.KindEvent && e.Kind != ledger.KindErase {
 		return nil
 	}
 	return encode(new(newFact(e, rules)))
 }
 
-func newFact(e ledger.Entry, rules *flags.Table) fact {
+func newFact(e ledger.Entry, rules *flagger) fact {
 	bare := fact{Index: e.Index, Position: e.Position, Received: e.Time.UnixMicro(), Unreadable: true}
 	if e.Status != ledger.StatusVerified {
 		return bare
@@ -194,7 +194,7 @@ func foldAll(texts []string) (b []byte) {
 	return b
 }
 
-func notesOf(r record.Record, rules *flags.Table, secrets []string) (notes []note) {
+func notesOf(r record.Record, rules *flagger, secrets []string) (notes []note) {
 	passages := passagesOf(session.Contents(r))
 	for _, p := range passages {
 		n := note{
@@ -211,7 +211,7 @@ func notesOf(r record.Record, rules *flags.Table, secrets []string) (notes []not
 			input, _ := inputMap(c)
 			n.Files = slices.ContainsFunc([]string{"command", "file_path", "notebook_path", "path", "pattern"},
 				func(key string) bool { return text(input, key) != "" })
-			n.Flags = rules.Check(flags.Call{
+			n.Flags = rules.check(flags.Call{
 				Tool: c.ToolName, Input: input, Cwd: c.CWD, PermissionMode: c.PermissionMode,
 				ProjectRoot: text(r.Resource.Attributes(), attr.ProjectRoot),
 			})

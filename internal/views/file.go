@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/otelcol-claude/otelcol-claude/internal/flags"
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 )
 
@@ -17,22 +16,9 @@ const (
 	batchBytes   = 16 << 20
 )
 
-// flagRules returns the rules with which the views were begun. Whoever adds to them uses those.
-func (s *state) flagRules() (*flags.Table, error) {
-	var extra []flags.Rule
-	if err := decode(s.rules, &extra); err != nil {
-		return nil, err
-	}
-	table, err := flags.New(extra)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errMalformed, err)
-	}
-	return table, nil
-}
-
 // readBatch visits one batch of the entries with from <= index < to, each with its encodeFact,
 // and returns where the next begins.
-func readBatch(ctx context.Context, v *ledger.View, rules *flags.Table, from, to int64, visit func(e ledger.Entry, encoded []byte)) (int64, error) {
+func readBatch(ctx context.Context, v *ledger.View, rules *flagger, from, to int64, visit func(e ledger.Entry, encoded []byte)) (int64, error) {
 	indexes := make([]int64, min(to-from, batchEntries))
 	for i := range indexes {
 		indexes[i] = from + int64(i)
@@ -63,7 +49,7 @@ type arrival struct {
 
 // file adds the facts of the next batch. An erasure in it is applied to every table at once.
 func (v *Views) file(t *tx, view *ledger.View) error {
-	rules, err := t.flagRules()
+	rules, err := t.flagger()
 	if err != nil {
 		return err
 	}

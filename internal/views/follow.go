@@ -97,7 +97,7 @@ func (v *Views) Rebuild(ctx context.Context) error {
 		return view.Damage
 	}
 	err = v.db.write(ctx, func(t *tx) error {
-		if _, err := t.flagRules(); err != nil {
+		if _, err := t.flagger(); err != nil {
 			t.rules = v.rules
 		}
 		return t.reset(view.Head.Origin, t.rules)

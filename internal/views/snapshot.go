@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -33,7 +32,7 @@ func (f *folding) build(context []byte, prices *pricing.Table) (*snapshot, error
 	var others session.Context
 	if len(context) > 0 {
 		if err := json.Unmarshal(context, &others); err != nil {
-			return nil, fmt.Errorf("%w: %w", errMalformed, err)
+			return nil, malformed(err)
 		}
 	}
 	s := &snapshot{context: context, lastErasure: f.lastErasure.entry}
