@@ -257,7 +257,7 @@ type Detail struct {
 	Freshness
 }
 
-// KindEntry is the kind of a hit on a secret that stands in no row, but in some other entry.
+// KindEntry is the kind of a hit on an entry that is no row: another sender's span, or one that only holds a secret.
 const KindEntry session.StepKind = "entry"
 
 // Hit is a row that a search found.

@@ -67,7 +67,7 @@ func (v *Views) await(ctx context.Context, thorough bool, done func(p progress, 
 	deadline, target := time.Now().Add(v.patience), int64(-1)
 	v.waiting.Add(1)
 	defer v.waiting.Add(-1)
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+	for poll := 5 * time.Millisecond; ; poll = min(2*poll, 50*time.Millisecond) {
 		advanced := v.advanced.next()
 		s, err := v.stand(ctx)
 		if target < 0 && s.damage == nil {
@@ -88,7 +88,7 @@ func (v *Views) await(ctx context.Context, thorough bool, done func(p progress, 
 		case v.hurry <- struct{}{}:
 		default:
 		}
-		v.pause(ctx, pause, advanced, nil)
+		pause(ctx, poll, advanced, nil)
 	}
 }
 

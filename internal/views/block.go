@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -72,32 +73,37 @@ func blocks(run int64, all []item) (rows []row) {
 func (f *folding) items(s *snapshot) []item {
 	items := make([]item, 0, len(s.rows))
 	elsewhere := maps.Clone(f.secrets)
-	for i, r := range s.rows {
-		key := subjectKey{step: r.Kind, entry: r.Entry}
-		if r.Tool != nil {
-			key = subjectKey{toolID: r.Tool.ID}
-		} else if r.Kind == session.StepPrompt && i > 0 && s.rows[i-1].Tool != nil && s.rows[i-1].Agent != nil {
-			continue // an agent's task is an argument of the call before it
-		}
-		notes := f.subjects[key]
-		if notes == nil && r.Tool == nil {
-			continue
-		}
-		notes = cmp.Or(notes, &subject{})
+	add := func(r *Row, notes *subject) {
 		notes.secrets = sorted(notes.secrets)
 		for _, secret := range notes.secrets {
 			delete(elsewhere, secret)
 		}
-		items = append(items, newItem(&r, notes))
+		items = append(items, newItem(r, notes))
+	}
+	for i := range s.rows {
+		r := &s.rows[i]
+		if r.Tool != nil {
+			add(r, cmp.Or(f.subjects[subjectKey{toolID: r.Tool.ID}], &subject{}))
+			continue
+		}
+		// An agent's task is an argument of the call that started it.
+		isTask := r.Kind == session.StepPrompt && i > 0 && s.rows[i-1].Tool != nil && s.rows[i-1].Agent != nil
+		if notes := f.subjects[subjectKey{step: r.Kind, entry: r.Entry}]; notes != nil && !isTask {
+			add(r, notes)
+		}
+	}
+	for _, seen := range f.unplaced {
+		add(seen.row(), f.subjects[subjectKey{step: KindEntry, entry: seen.entry}])
 	}
 	for _, secret := range slices.Sorted(maps.Keys(elsewhere)) {
 		seen := elsewhere[secret]
-		items = append(items, item{
-			time: seen.received, id: []byte(rowID(KindEntry, strconv.FormatInt(seen.entry, 10))),
-			terms: terms{}.with(fieldKind, string(KindEntry)).with(fieldSecret, secret), entries: appendNumber(nil, seen.entry),
-		})
+		add(seen.row(), &subject{entries: []int64{seen.entry}, secrets: []string{secret}})
 	}
 	return items
+}
+
+func (s sighting) row() *Row {
+	return &Row{ID: rowID(KindEntry, strconv.FormatInt(s.entry, 10)), Kind: KindEntry, Time: time.UnixMicro(s.time)}
 }
 
 func newItem(r *Row, notes *subject) item {

@@ -7,7 +7,7 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 )
@@ -18,8 +18,8 @@ import (
 func (v *Views) Check(ctx context.Context) (repaired []string, err error) {
 	c := check{Views: v, seed: maphash.MakeSeed(), runs: map[int64]*expected{}}
 	err = c.all(ctx)
-	if errors.Is(err, errMalformed) || v.db.ruined(err) {
-		return append(c.repaired, fmt.Sprintf("The views could not be read (%v), and were made afresh.", err)), v.Rebuild(ctx)
+	if errors.Is(err, errMalformed) {
+		return append(c.repaired, "The views held rows that could not be read, and were made afresh."), v.Rebuild(ctx)
 	}
 	if errors.Is(err, errAfresh) {
 		err = nil
@@ -65,17 +65,21 @@ func (c *check) all(ctx context.Context) error {
 		return err
 	})
 	for next := int64(0); err == nil && next < c.began.filed; {
+		yield := c.yielding(ctx)
 		err = c.inLedger(ctx, func(view *ledger.View) (err error) {
 			next, err = readBatch(ctx, view, c.rules, next, c.began.filed, c.expect)
 			return err
 		})
+		yield()
 	}
 	for runs := slices.Collect(maps.Keys(c.runs)); err == nil && len(runs) > 0; {
 		n, facts := 1, c.runs[runs[0]].facts
 		for ; n < min(len(runs), groupRuns) && facts+c.runs[runs[n]].facts <= groupEntries; n++ {
 			facts += c.runs[runs[n]].facts
 		}
+		yield := c.yielding(ctx)
 		err = c.change(ctx, func(t *tx) error { return c.group(t, runs[:n]) })
+		yield()
 		runs = runs[n:]
 	}
 	if err != nil {
@@ -85,16 +89,15 @@ func (c *check) all(ctx context.Context) error {
 	return c.CatchUp(ctx)
 }
 
-func (c *check) inLedger(ctx context.Context, use func(*ledger.View) error) error {
-	view, err := c.ledger.View(ctx)
-	if err != nil {
-		return err
+// yielding returns a function that rests for as long as has passed, if the ledger has grown meanwhile.
+func (c *check) yielding(ctx context.Context) func() {
+	_, grown := c.ledger.Head()
+	began := time.Now()
+	return func() {
+		if closed(grown) {
+			pause(ctx, time.Since(began), nil, nil)
+		}
 	}
-	defer view.Close()
-	if view.Damage != nil {
-		return view.Damage
-	}
-	return use(view)
 }
 
 func (c *check) expect(e ledger.Entry, encoded []byte) {
@@ -186,11 +189,12 @@ func (c *check) refile(t *tx, view *ledger.View, run int64, stored uint64) (bool
 }
 
 func (c *check) report(t *tx, run int64) error {
-	ids, err := column[string](t, `SELECT id FROM view_runs WHERE run = ?`, run)
-	sentence := "The views had rows of a run that the ledger lacks, which were removed."
-	if ids != nil {
-		sentence = fmt.Sprintf("The views of run %+q differed from the ledger, and were made again.", strings.Join(ids, ""))
+	var id string
+	err := t.scan(`SELECT id FROM view_runs WHERE run = ?`, []any{run}, &id)
+	if id == "" {
+		c.repaired = append(c.repaired, "The views had rows of a run that the ledger lacks, which were removed.")
+	} else {
+		c.repaired = append(c.repaired, fmt.Sprintf("The views of run %+q differed from the ledger, and were made again.", id))
 	}
-	c.repaired = append(c.repaired, sentence)
 	return err
 }

@@ -15,8 +15,8 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-// errMalformed says that the tables hold something that the follower never wrote.
-var errMalformed = errors.New("the views are malformed")
+// errMalformed says that the tables are gone, or hold something that the follower never wrote.
+var errMalformed = errors.New(`the views are missing or malformed ("otelcol-claude rebuild" makes them afresh)`)
 
 func malformed(cause error) error { return fmt.Errorf("%w: %w", errMalformed, cause) }
 
@@ -42,8 +42,17 @@ type dialect interface {
 	scrub(ctx context.Context, db *sql.DB) error
 	// ruined reports whether an error says that the tables are gone or unreadable for good.
 	ruined(err error) bool
-	// discard removes what is left of the tables, so that they can be made again.
+	// discard removes whatever the tables have, their state too.
 	discard(ctx context.Context, db *sql.DB) error
+}
+
+// judge marks an error of the views' database if it shows them to be past use. The ledger's
+// database gives the same errors, and they must never be taken for these.
+func judge(d dialect, err error) error {
+	if d.ruined(err) && !errors.Is(err, errMalformed) {
+		return malformed(err)
+	}
+	return err
 }
 
 // tx is a transaction, with the state that it saw first.
@@ -72,7 +81,7 @@ func (d *database) close() error { return errors.Join(d.reader.Close(), d.writer
 func (d *database) prepare(ctx context.Context) error {
 	if !d.migrated.Load() {
 		if err := d.migrate(ctx, d.writer); err != nil {
-			return fmt.Errorf("prepare the views: %w", err)
+			return fmt.Errorf("prepare the views: %w", judge(d, err))
 		}
 		d.migrated.Store(true)
 	}
@@ -82,7 +91,7 @@ func (d *database) prepare(ctx context.Context) error {
 func (d *database) transact(ctx context.Context, db *sql.DB, write bool, use func(*tx) error) (err error) {
 	t := &tx{dialect: d.dialect, ctx: ctx}
 	if t.sql, err = d.begin(ctx, db, write); err != nil {
-		return fmt.Errorf("open the views: %w", err)
+		return fmt.Errorf("open the views: %w", judge(d, err))
 	}
 	defer t.sql.Rollback() //nolint:errcheck // after a commit it has nothing to do
 	if err := t.readState(); err != nil {
@@ -96,7 +105,7 @@ func (d *database) transact(ctx context.Context, db *sql.DB, write bool, use fun
 
 // mend discards the tables if an error says that they are past use, and reports whether it did.
 func (d *database) mend(ctx context.Context, cause error) (bool, error) {
-	if !errors.Is(cause, errMalformed) && !d.ruined(cause) {
+	if !errors.Is(cause, errMalformed) {
 		return false, cause
 	}
 	defer d.migrated.Store(false)
@@ -109,7 +118,7 @@ func (d *database) mend(ctx context.Context, cause error) (bool, error) {
 func (t *tx) exec(query string, args ...any) error {
 	query, args = t.bind(query, args)
 	_, err := t.sql.ExecContext(t.ctx, query, args...)
-	return err
+	return judge(t, err)
 }
 
 // each scans every row of a query into columns, and calls visit, which must not use t.
@@ -117,7 +126,7 @@ func (t *tx) each(query string, args, columns []any, visit func() error) error {
 	query, args = t.bind(query, args)
 	rows, err := t.sql.QueryContext(t.ctx, query, args...)
 	if err != nil {
-		return err
+		return judge(t, err)
 	}
 	defer rows.Close()
 	for rows.Next() {
@@ -128,7 +137,7 @@ func (t *tx) each(query string, args, columns []any, visit func() error) error {
 			return err
 		}
 	}
-	return rows.Err()
+	return judge(t, rows.Err())
 }
 
 // scan reads the row of a query that has at most one, and leaves columns alone if it has none.
@@ -215,7 +224,7 @@ func (t *tx) insert(into *table, rows ...row) error {
 		return nil
 	}
 	if err := t.put(t, into, rows); err != nil {
-		return fmt.Errorf("write %s: %w", into.name, err)
+		return fmt.Errorf("write %s: %w", into.name, judge(t, err))
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func readContents(ctx context.Context, view *ledger.View, id string, entries []i
 		erased = erased || e.Status == ledger.StatusErased
 		if e.Run == run && e.Kind == ledger.KindEvent && e.Status == ledger.StatusVerified {
 			if r, err := record.Decode(e.Encoding, e.Payload); err == nil {
-				survive(func() { contents[e.Index] = session.Contents(r) })
+				survive(func() { contents[e.Index] = withConventional(session.Contents(r), r) })
 			}
 		}
 		return nil

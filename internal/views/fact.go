@@ -21,6 +21,7 @@ import (
 type fact struct {
 	Index, Position int64
 	Received        int64
+	Lag             int64  // from when the sender says that it happened
 	Run             string // empty if the entry could not be read
 	Sender          string
 	Erasure         bool
@@ -71,9 +72,13 @@ func newFact(e ledger.Entry, rules *flagger) fact {
 	}
 	bare.Run, bare.Sender = r.Run(), text(r.Attributes(), attr.Sender)
 	f := bare
+	if date := r.Date(); !date.IsZero() {
+		f.Lag = f.Received - date.UnixMicro()
+	}
 	if !survive(func() {
-		f.Observations, f.Digests, f.Secrets = session.Observe(r, e.Index), Digests(r), fingerprints(e.Payload)
-		f.Notes, f.Unreadable = notesOf(r, rules, f.Secrets), false
+		observations, contents := session.Observe(r, e.Index), session.Contents(r)
+		f.Observations, f.Digests, f.Secrets = observations, Digests(r), fingerprints(e.Payload)
+		f.Notes, f.Unreadable = notesOf(r, contents, rules, f.Secrets), false
 	}) {
 		return bare
 	}
@@ -103,103 +108,12 @@ func sorted(list []string) []string {
 	return slices.Compact(list)
 }
 
-// A passage is all that one record says in one tool call or step.
-type passage struct {
-	toolID  string
-	step    session.StepKind
-	input   *session.Content
-	subject []string // what search looks in
-	output  []string // and what it looks in on request
-}
-
-func passagesOf(contents []session.Content) []*passage {
-	var passages []*passage
-	index := map[[2]string]*passage{}
-	for i, c := range contents {
-		if c.Kind == session.ContentMemory {
-			continue
-		}
-		key := [2]string{c.ToolID, ""}
-		if c.Kind == session.ContentText {
-			key = [2]string{"", string(c.Step)}
-		}
-		p := index[key]
-		if p == nil {
-			p = &passage{toolID: key[0], step: session.StepKind(key[1])}
-			index[key], passages = p, append(passages, p)
-		}
-		switch {
-		case c.Kind == session.ContentInput:
-			p.addInput(&contents[i])
-		case c.Kind == session.ContentText && (c.Step == session.StepPrompt || c.Step == session.StepCommand || c.Step == session.StepShell):
-			p.subject = append(p.subject, c.Text)
-		case c.Text != "":
-			p.output = append(p.output, c.Text)
-		}
-	}
-	return passages
-}
-
-// written are the arguments that hold a file's text. They are searched as outputs are.
-var written = []string{"content", "old_string", "new_string", "edits", "new_source"}
-
-func (p *passage) addInput(c *session.Content) {
-	p.input = c
-	var arguments []string
-	if input, ok := inputMap(c); ok {
-		for key, value := range input.All() {
-			if slices.Contains(written, key) {
-				p.output = appendStrings(p.output, value)
-			} else {
-				arguments = appendStrings(arguments, value)
-			}
-		}
-	}
-	// In order, so that witnesses who list the arguments differently still agree.
-	arguments = slices.DeleteFunc(sorted(arguments), func(s string) bool { return s == c.Text })
-	p.subject = append(append(p.subject, c.Text), arguments...)
-}
-
-func inputMap(c *session.Content) (pcommon.Map, bool) {
-	if c.Value.Type() != pcommon.ValueTypeMap {
-		return pcommon.NewMap(), false
-	}
-	return c.Value.Map(), true
-}
-
-func appendStrings(list []string, v pcommon.Value) []string {
-	switch v.Type() {
-	case pcommon.ValueTypeStr:
-		list = append(list, v.Str())
-	case pcommon.ValueTypeMap:
-		for _, member := range v.Map().All() {
-			list = appendStrings(list, member)
-		}
-	case pcommon.ValueTypeSlice:
-		for _, element := range v.Slice().All() {
-			list = appendStrings(list, element)
-		}
-	}
-	return list
-}
-
-// foldAll folds texts, and keeps a needle from matching across two.
-func foldAll(texts []string) (b []byte) {
-	for i, s := range texts {
-		if b = slices.Grow(b, len(s)+1); i > 0 {
-			b = append(b, separator...)
-		}
-		b = appendFolded(b, s)
-	}
-	return b
-}
-
-func notesOf(r record.Record, rules *flagger, secrets []string) (notes []note) {
-	passages := passagesOf(session.Contents(r))
+func notesOf(r record.Record, contents []session.Content, rules *flagger, secrets []string) (notes []note) {
+	passages := passagesOf(withConventional(contents, r))
 	for _, p := range passages {
 		n := note{
 			ToolID: p.toolID, Step: p.step, Hook: text(r.Attributes(), attr.Source) == string(envelope.Hook),
-			Text: foldAll(p.subject), Files: p.step == session.StepShell, Secrets: secrets,
+			Text: foldAll(p.subject), Files: p.step == session.StepShell || p.step == KindEntry, Secrets: secrets,
 		}
 		if len(passages) > 1 && len(secrets) > 0 {
 			n.Secrets = fingerprints([]byte(strings.Join(slices.Concat(p.subject, p.output), separator)))

@@ -22,6 +22,7 @@ type folding struct {
 	lastErasure                  sighting
 	builder                      *session.Builder
 	subjects                     map[subjectKey]*subject
+	unplaced                     []sighting          // the subjects that are no rows of the conversation
 	secrets                      map[string]sighting // the first of each
 	digests                      map[[32]byte]int64  // likewise
 
@@ -32,7 +33,7 @@ type folding struct {
 	built *snapshot // the latest
 }
 
-type sighting struct{ entry, received int64 }
+type sighting struct{ entry, time int64 }
 
 // subjectKey names a tool call, or else a step.
 type subjectKey struct {
@@ -94,11 +95,13 @@ func (f *folding) add(x *fact) {
 		if f.subjects[key] == nil {
 			f.subjects[key] = &subject{}
 		}
-		f.subjects[key].add(x.Index, n)
+		if f.subjects[key].add(x.Index, n); n.Step == KindEntry {
+			f.unplaced = append(f.unplaced, sighting{x.Index, x.Received - x.Lag})
+		}
 	}
 	for _, secret := range x.Secrets {
 		if _, seen := f.secrets[secret]; !seen {
-			f.secrets[secret] = sighting{x.Index, x.Received}
+			f.secrets[secret] = sighting{x.Index, x.Received - x.Lag}
 		}
 	}
 	for _, digest := range x.Digests {

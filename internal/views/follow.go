@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 )
 
 // Recording comes first. While the ledger grows and no query waits, the follower rests for
@@ -44,28 +46,33 @@ func (v *Views) Follow(ctx context.Context) {
 			if failures++; failures == quietFailures+1 && ctx.Err() == nil {
 				v.log.Warn("The views cannot follow the ledger", zap.Error(err))
 			}
-			v.pause(ctx, leastRest, nil, nil)
-			v.pause(ctx, retryAfter, v.hurry, nil)
+			pause(ctx, leastRest, nil, nil)
+			pause(ctx, retryAfter, v.hurry, nil)
 			continue
 		}
 		failures = 0
 		if !more {
 			rested := time.Now().Add(rest)
-			v.pause(ctx, v.poll, v.hurry, grown)
+			pause(ctx, v.poll, v.hurry, grown)
 			rest = max(time.Until(rested), leastRest)
 		}
-		select {
-		case <-grown:
-			if v.waiting.Load() == 0 {
-				v.pause(ctx, rest, v.hurry, nil)
-			}
-		default:
+		if closed(grown) && v.waiting.Load() == 0 {
+			pause(ctx, rest, v.hurry, nil)
 		}
 	}
 }
 
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
 // pause returns after a time, or once either channel is ready or ctx has ended.
-func (*Views) pause(ctx context.Context, d time.Duration, this, that <-chan struct{}) {
+func pause(ctx context.Context, d time.Duration, this, that <-chan struct{}) {
 	select {
 	case <-time.After(d):
 	case <-this:
@@ -88,19 +95,13 @@ func (v *Views) CatchUp(ctx context.Context) error {
 // Rebuild empties the views and makes them again from the ledger. If the ledger is damaged
 // it returns the ledger.Damage and leaves them alone, since they may be all that is left.
 func (v *Views) Rebuild(ctx context.Context) error {
-	view, err := v.ledger.View(ctx)
-	if err != nil {
-		return err
-	}
-	view.Close()
-	if view.Damage != nil {
-		return view.Damage
-	}
-	err = v.db.write(ctx, func(t *tx) error {
-		if _, err := t.flagger(); err != nil {
-			t.rules = v.rules
-		}
-		return t.reset(view.Head.Origin, t.rules)
+	err := v.inLedger(ctx, func(view *ledger.View) error {
+		return v.change(ctx, func(t *tx) error {
+			if _, err := t.flagger(); err != nil {
+				t.rules = v.rules
+			}
+			return t.reset(view.Head.Origin, t.rules)
+		})
 	})
 	if _, err = v.db.mend(ctx, err); err != nil {
 		return fmt.Errorf("empty the views: %w", err)
@@ -144,7 +145,8 @@ func (f *follower) work(ctx context.Context) (more bool, err error) {
 	}
 	if view.Damage == nil && (!f.accepts(&p.state) || !p.at(view.Head) || p.filed != view.Head.Size) {
 		err = f.change(ctx, func(t *tx) error {
-			err := f.advance(t)
+			// This view is opened under the lock, so that no other writer has seen a later head.
+			err := f.inLedger(ctx, func(view *ledger.View) error { return f.advance(t, view) })
 			p.state, p.stale = t.state, true
 			return err
 		})
@@ -160,7 +162,7 @@ func (f *follower) work(ctx context.Context) (more bool, err error) {
 			return err
 		})
 	}
-	if err == nil && p.unscrubbed && (view.Damage != nil || p.filed == p.headSize) {
+	if err == nil && p.unscrubbed && (view.Damage != nil || p.filed == p.headSize || f.waiting.Load() > 0) {
 		err = f.scrub(ctx, p.epoch)
 	}
 	if err == nil && !more && view.Damage != nil {
@@ -180,15 +182,7 @@ func (v *Views) change(ctx context.Context, use func(*tx) error) error {
 }
 
 // advance files a batch, after starting afresh if the tables were made from anything else.
-func (f *follower) advance(t *tx) error {
-	view, err := f.ledger.View(t.ctx) // under the lock, so that no other writer has seen a later head
-	if err != nil {
-		return err
-	}
-	defer view.Close()
-	if view.Damage != nil {
-		return view.Damage
-	}
+func (f *follower) advance(t *tx, view *ledger.View) error {
 	follows, err := t.follows(t.ctx, view)
 	if err != nil {
 		return err
@@ -207,7 +201,7 @@ func (f *follower) advance(t *tx) error {
 // scrub removes from the files what was forgotten up to an epoch.
 func (v *Views) scrub(ctx context.Context, epoch int64) error {
 	if err := v.db.scrub(ctx, v.db.writer); err != nil {
-		return fmt.Errorf("remove erased bytes from the views: %w", err)
+		return fmt.Errorf("remove erased bytes from the views: %w", judge(v.db, err))
 	}
 	return v.change(ctx, func(t *tx) error { return t.exec(`UPDATE view_state SET unscrubbed = 0 WHERE epoch = ?`, epoch) })
 }

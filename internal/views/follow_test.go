@@ -191,6 +191,18 @@ func TestADamagedLedgerIsStillListedAndSearched(t *testing.T) {
 	})
 }
 
+func TestALedgerFileThatIsRuinedDoesNotTakeTheViewsWithIt(t *testing.T) {
+	w := newWorld(t, storetest.SQLite(t))
+	w.record(w.bash("run", "call", "echo Hello", "")...)
+	require.NoError(t, w.writer.Close(w.ctx))
+	w.dsn = storetest.SQLite(t)
+	require.NoError(t, os.WriteFile(w.dsn, []byte(strings.Repeat("not a database", 100)), 0o600))
+	w.Views = w.open(views.Settings{Ledger: w.openLedger()})
+	require.Error(t, w.CatchUp(w.ctx))
+	assert.Equal(t, []string{"run"}, w.runs(all, ""))
+	assert.Equal(t, []string{"call"}, w.search("q=hello"))
+}
+
 func TestCheckMendsEachWayToHideARun(t *testing.T) {
 	each(t, func(t *testing.T, w *world) {
 		w.record(append(w.bash("kept", "a", "ls", "output"), w.answer("kept", "msg-1", "claude-haiku-4-5", noon))...)

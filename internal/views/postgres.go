@@ -89,14 +89,27 @@ func (postgres) scrub(context.Context, *sql.DB) error { return nil }
 
 func (postgres) ruined(err error) bool {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && failure.Code == "42P01" && strings.Contains(failure.Message, "view_") // undefined_table
+	return ok && failure.Code == "42P01" // undefined_table
 }
 
-func (postgres) discard(ctx context.Context, db *sql.DB) error {
-	names := stateTable.name
-	for _, tb := range tablesOfRuns {
-		names += ", " + tb.name
+// discard drops the tables only if one is missing, since that takes their owner's rights.
+func (p postgres) discard(ctx context.Context, db *sql.DB) error {
+	run := func(script string) error {
+		tx, err := p.begin(ctx, db, true)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, script); err != nil {
+			return errors.Join(err, tx.Rollback())
+		}
+		return tx.Commit()
 	}
-	_, err := db.ExecContext(ctx, `DROP TABLE IF EXISTS `+names+`; DELETE FROM migrations WHERE name = 'views'`)
-	return err
+	names := []string{stateTable.name}
+	for _, tb := range tablesOfRuns {
+		names = append(names, tb.name)
+	}
+	if err := run(`DELETE FROM ` + strings.Join(names, `; DELETE FROM `)); !p.ruined(err) {
+		return err
+	}
+	return run(`DROP TABLE IF EXISTS ` + strings.Join(names, ", ") + `; DELETE FROM migrations WHERE name = 'views'`)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
 	"slices"
 	"strings"
 
@@ -125,20 +124,7 @@ func (v *Views) Runs(ctx context.Context, scope Scope, q RunsQuery) (list RunLis
 	return list, err
 }
 
-// Resolve returns the id of the run in scope that has an id, or else of the only one whose id
-// starts that way. It fails with ledger.ErrRunNotFound or a ledger.Ambiguous.
-func (v *Views) Resolve(ctx context.Context, scope Scope, prefix string) (id string, err error) {
-	_, err = v.query(ctx, func(t *tx) error {
-		if id, err = t.resolve(scope, prefix); err != nil || scope.all {
-			return err
-		}
-		// This decides who reads the ledger, so it rests on facts, which are never stale.
-		_, err = v.open(t, scope, id)
-		return err
-	})
-	return id, err
-}
-
+// resolve returns the id that a prefix stands for. Whether a run that has not been settled is in scope is left open.
 func (t *tx) resolve(scope Scope, prefix string) (string, error) {
 	if prefix == "" {
 		return "", ledger.ErrRunNotFound
@@ -201,6 +187,3 @@ func (v *Views) Facets(ctx context.Context, scope Scope) (facets Facets, err err
 	}
 	return facets, err
 }
-
-// errBehind stands for ledger.ErrRunNotFound while the run may only be waiting its turn.
-var errBehind = errors.New("the views have not reached this run yet: try again shortly")

@@ -66,13 +66,8 @@ func (v *Views) SearchRuns(ctx context.Context, scope Scope, q SearchQuery) (ids
 // confirm reads a candidate's entries from the ledger, for its text as it was spelled, and
 // to see whether an output that its sieve let through has the text.
 func (s *search) confirm(c *candidate) (hit Hit, ok bool, err error) {
-	if s.view == nil {
-		if s.view, err = s.ledger.View(s.ctx); err != nil {
-			return hit, false, err
-		}
-	}
-	contents, erased, err := readContents(s.ctx, s.view, c.run, c.entries)
-	if err != nil || erased { // by an entry that the follower has yet to reach
+	contents, erased, err := s.read(c)
+	if err != nil && !c.inText || erased { // by an entry that the follower has yet to reach
 		return hit, false, err
 	}
 	hit = c.hit()
@@ -99,10 +94,20 @@ func (s *search) confirm(c *candidate) (hit Hit, ok bool, err error) {
 			}
 		}
 	}
-	if len(contents) == 0 && c.inText { // the ledger is damaged, and the views have only the folded text
+	if len(contents) == 0 && c.inText { // the ledger cannot be read, and the views have only the folded text
 		hit.Snippet, hit.Match, _ = excerpt(c.folded, needle)
 	}
 	return hit, c.inText, nil
+}
+
+func (s *search) read(c *candidate) (contents map[int64][]session.Content, erased bool, err error) {
+	if s.view == nil && s.unreadable == nil {
+		s.view, s.unreadable = s.ledger.View(s.ctx)
+	}
+	if s.unreadable != nil {
+		return nil, false, s.unreadable
+	}
+	return readContents(s.ctx, s.view, c.run, c.entries)
 }
 
 func (c *candidate) hit() Hit {
@@ -139,8 +144,9 @@ func (c *candidate) hit() Hit {
 type search struct {
 	*tx
 	SearchQuery
-	ledger *ledger.Ledger
-	view   *ledger.View // opened when first needed
+	ledger     *ledger.Ledger
+	view       *ledger.View // opened when first needed
+	unreadable error        // why it could not be
 
 	text, file []byte
 	terms      [][]byte

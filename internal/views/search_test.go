@@ -100,6 +100,20 @@ func TestSearchFilters(t *testing.T) {
 	})
 }
 
+func TestSearchLooksInOtherSendersCommandsAndURLs(t *testing.T) {
+	each(t, func(t *testing.T, w *world) {
+		w.appendTraces("", span("service", object{"url.full": "https://Example.test/a", "process.command_args": []any{"rm", "-rf"}, "other": "unsought"}))
+		require.NoError(t, w.CatchUp(w.ctx))
+		assert.Equal(t, []string{"entry"}, w.search("q=rm+-rf"))
+		assert.Empty(t, w.search("q=unsought"))
+		h := w.hits(all, views.SearchQuery{Text: "example"})[0]
+		assert.Equal(t, "Example", h.Snippet[h.Match[0]:h.Match[1]])
+		d, err := w.story("service").Detail(w.ctx, h.RowID)
+		require.NoError(t, err)
+		assert.Contains(t, d.Text, "https://Example.test/a")
+	})
+}
+
 func TestSearchFindsWhatEitherWitnessSays(t *testing.T) {
 	each(t, func(t *testing.T, w *world) {
 		events := w.bash("run", "call", "echo harmless", "")

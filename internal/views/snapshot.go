@@ -45,7 +45,7 @@ func (f *folding) build(context []byte, prices *pricing.Table) (*snapshot, error
 	s.summary.Erased, s.summary.Erasures = f.events == 0 && f.erasures > 0, f.erasures
 	s.summary.Unreadable, s.summary.Version = unreadable, f.version
 	if outline := &s.summary.Session; outline.Start.IsZero() || f.events == 0 {
-		outline.Start = time.UnixMicro(cmp.Or(f.received, f.lastErasure.received))
+		outline.Start = time.UnixMicro(cmp.Or(f.received, f.lastErasure.time))
 		outline.Last, outline.Final = outline.Start, session.Ended
 	}
 	f.built = s

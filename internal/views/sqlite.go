@@ -105,7 +105,7 @@ func (s sqlite) ruined(err error) bool {
 	_, absent := os.Stat(s.path)
 	code := failure.Code() & 0xff // the primary code
 	return code == codes.SQLITE_CORRUPT || code == codes.SQLITE_NOTADB || errors.Is(absent, fs.ErrNotExist) ||
-		strings.Contains(failure.Error(), "no such table") && strings.Contains(failure.Error(), "view_") // it has no code
+		strings.Contains(failure.Error(), "no such table") // it has no code
 }
 
 func (s sqlite) discard(_ context.Context, db *sql.DB) error {

@@ -22,7 +22,8 @@ type Story struct {
 	snap  *snapshot
 }
 
-// Story returns the run in scope with an id, or a unique prefix.
+// Story returns the run in scope with an id, or else the only one whose id starts that way.
+// It fails with ledger.ErrRunNotFound, for a run out of scope too, or a ledger.Ambiguous.
 func (v *Views) Story(ctx context.Context, scope Scope, prefix string) (s *Story, err error) {
 	freshness, err := v.query(ctx, func(t *tx) error {
 		id, err := t.resolve(scope, prefix)
@@ -31,13 +32,32 @@ func (v *Views) Story(ctx context.Context, scope Scope, prefix string) (s *Story
 		}
 		return err
 	})
-	if errors.Is(err, ledger.ErrRunNotFound) && freshness.Behind {
-		return nil, errors.Join(v.ledger.Health(), errBehind)
+	if errors.Is(err, ledger.ErrRunNotFound) && freshness.Behind && scope.all {
+		return nil, v.whyNotFound(ctx, prefix)
 	} else if err != nil {
 		return nil, err
 	}
 	s.Freshness = freshness
 	return s, nil
+}
+
+// Resolve returns the id of a Story.
+func (v *Views) Resolve(ctx context.Context, scope Scope, prefix string) (string, error) {
+	s, err := v.Story(ctx, scope, prefix)
+	if err != nil {
+		return "", err
+	}
+	return s.Run.ID, nil
+}
+
+// whyNotFound asks the ledger about a run that the views lack while they are behind.
+func (v *Views) whyNotFound(ctx context.Context, prefix string) error {
+	return v.inLedger(ctx, func(view *ledger.View) error {
+		if _, err := view.Resolve(ctx, prefix); err != nil {
+			return err
+		}
+		return errors.New("the views have not reached this run yet: try again shortly")
+	})
 }
 
 // open folds a run's facts, whether or not it has been settled since the last.

@@ -98,6 +98,19 @@ func (v *Views) Prices() *pricing.Table { return v.prices }
 // Flags returns the rules by which tool calls are flagged.
 func (v *Views) Flags() *flags.Table { return v.flags }
 
+// inLedger calls use with a view of the ledger, unless that is damaged.
+func (v *Views) inLedger(ctx context.Context, use func(*ledger.View) error) error {
+	view, err := v.ledger.View(ctx)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	if view.Damage != nil {
+		return view.Damage
+	}
+	return use(view)
+}
+
 // A signal wakes all who wait for it.
 type signal struct {
 	mu     sync.Mutex

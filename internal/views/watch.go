@@ -33,7 +33,7 @@ func (v *Views) next(ctx context.Context, scope Scope, s *Story) (later *Story, 
 		} else if err != nil || later != nil {
 			return later, err
 		}
-		v.pause(ctx, v.poll, advanced, nil)
+		pause(ctx, v.poll, advanced, nil)
 	}
 }
 

@@ -136,7 +136,7 @@ func TestCapturedSessionsHaveTheirTrueCost(t *testing.T) {
 				m.Start()
 				for _, step := range steps {
 					step(m)
-					runsByCost(m)
+					m.Get("/api/runs") // so that the views have the runs half told
 				}
 				checkCapturedSessions(t, m)
 			})
