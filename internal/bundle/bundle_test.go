@@ -227,6 +227,11 @@ func TestChangesUnderANewSeal(t *testing.T) {
 	require.ErrorContains(t, err, "seal does not match")
 }
 
+func upTo(bundle, text string) string {
+	before, _, _ := strings.Cut(bundle, text)
+	return before
+}
+
 func decode(field string) []byte {
 	b, _ := base64.StdEncoding.DecodeString(field)
 	return b
@@ -275,7 +280,7 @@ func TestAMangledFileNamesTheCause(t *testing.T) {
 	for want, file := range map[string]string{
 		"CRLF": strings.ReplaceAll(bundle, "\n", "\r\n"), "byte-order mark": "\ufeff" + bundle, "gzip": "\x1f\x8b\x08",
 		"plain copy": `{"index":0}`, "format 1": strings.Replace(bundle, "v1", "v2", 1), "not a bundle": "",
-		"follows the seal": bundle + "\n", "ends within": strings.TrimSpace(bundle), "cut short": bundle[:strings.Index(bundle, "seal ")],
+		"follows the seal": bundle + "\n", "ends within": strings.TrimSpace(bundle), "cut short": upTo(bundle, "seal "),
 	} {
 		_, err := verify(file, key)
 		assert.ErrorContains(t, err, want)
@@ -311,7 +316,7 @@ func TestMemoryIsBounded(t *testing.T) {
 	data := "data " + encode(make([]byte, chunkSize)) + "\n"
 	for _, c := range []struct{ before, repeated string }{
 		{"", "A"}, {header + "\nkey ", "A"},
-		{bundle[:strings.Index(bundle, "data ")], data}, {bundle[:strings.Index(bundle, "data Cl")], data},
+		{upTo(bundle, "data "), data}, {upTo(bundle, "data Cl"), data},
 	} {
 		before, rest := liveMemory(), &endless{text: c.repeated}
 		_, err := Verify(io.MultiReader(strings.NewReader(c.before), io.LimitReader(rest, 64<<20)), key, nil)

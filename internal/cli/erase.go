@@ -26,11 +26,12 @@ It shows what would go, and asks, unless --yes is given. The reason cannot be er
   otelcol-claude erase 7d05058e --text hunter2 --reason "a password in a prompt"
   otelcol-claude erase --user dev --dry-run`,
 		Args: usage(func(cmd *cobra.Command, args []string) error {
-			if (len(args) == 0) == (request.User == "") {
+			switch {
+			case (len(args) == 0) == (request.User == ""):
 				return errors.New("name either runs, or a person with --user")
-			} else if cmd.Flags().Changed("text") && request.Text == "" || cmd.Flags().Changed("entry") && len(request.Entries) == 0 {
+			case cmd.Flags().Changed("text") && request.Text == "" || cmd.Flags().Changed("entry") && len(request.Entries) == 0:
 				return errors.New("--text and --entry must not be empty: without them whole runs are erased") // as from an unset variable
-			} else if !request.DryRun && strings.TrimSpace(request.Reason) == "" {
+			case !request.DryRun && strings.TrimSpace(request.Reason) == "":
 				return errors.New("--reason is needed, for the record")
 			}
 			return nil

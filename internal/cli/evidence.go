@@ -14,10 +14,10 @@ func evidenceCommands() []*cobra.Command {
 }
 
 // printEither prints a value as the API would, or else for people.
-func printEither[T any](cmd *cobra.Command, asJSON bool, value T, print func(io.Writer, T)) error {
+func printEither[T any](cmd *cobra.Command, asJSON bool, value T, forPeople func(io.Writer, T)) error {
 	if asJSON {
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(value)
 	}
-	print(cmd.OutOrStdout(), value)
+	forPeople(cmd.OutOrStdout(), value)
 	return nil
 }

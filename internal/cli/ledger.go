@@ -130,10 +130,10 @@ func printSuccessor(w io.Writer, next evidence.Successor, postgres bool) {
 		fmt.Fprintln(w, "No checkpoint of the old ledger was left to name.")
 	}
 	fmt.Fprintf(w, "The old ledger (%s) can be read with %s=%s\n", visible.Line(next.Predecessor.Verdict), home.EnvHome, next.Retired)
-	if next.Holds < 0 {
-		fmt.Fprintln(w, "Its legal holds could not be read: place again any that should cover new runs.")
-	} else if next.Holds > 0 {
-		fmt.Fprintf(w, "Legal holds carried over: %d.\n", next.Holds)
+	if l := next.Legacy; l == nil {
+		fmt.Fprintln(w, "Its holds and erasures could not be read. Place the holds again, and delete the transcripts of erased runs before you start the collector.")
+	} else {
+		fmt.Fprintf(w, "Legal holds carried over: %d. Runs whose erasures are carried over: %d.\n", len(l.Holds), len(l.Erasures))
 	}
 	if postgres {
 		fmt.Fprintf(w, "Set %s to the new database before you start the collector.\n", home.EnvDSN)

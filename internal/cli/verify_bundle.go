@@ -101,8 +101,11 @@ func printBundleVerdict(w io.Writer, v evidence.BundleVerdict) {
 		fmt.Fprintf(w, "  Run %s: %s, committed from %s to %s\n", visible.Line(run.ID), countEntries(run.Entries),
 			run.First.Format(time.RFC3339), run.Last.Format(time.RFC3339))
 		for _, e := range run.Erasures {
-			fmt.Fprintf(w, "    Positions %d to %d erased at %s by %s: %s\n", e.From, e.To-1,
-				e.Time.Format(time.RFC3339), visible.Line(e.By), visible.Line(e.Reason))
+			what := fmt.Sprintf("Positions %d to %d erased at %s", e.From, e.To-1, e.Time.Format(time.RFC3339))
+			if e.From == e.To {
+				what = "Erased in an earlier ledger"
+			}
+			fmt.Fprintf(w, "    %s by %s: %s\n", what, visible.Line(e.By), visible.Line(e.Reason))
 		}
 	}
 	fmt.Fprintf(w, "%s\nKey: %s\n%s\n", v.Anchor.Summary, v.Anchor.Key, evidence.NotProved)

@@ -13,11 +13,11 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/record"
 )
 
-// Hold is a legal hold in force, and Scope is what it holds.
-type (
-	Hold  = ledger.Hold
-	Scope = ledger.Scope
-)
+// Hold is a legal hold in force.
+type Hold = ledger.Hold
+
+// Scope is what a hold keeps.
+type Scope = ledger.Scope
 
 // Holds returns the holds in force.
 func (s *Service) Holds(ctx context.Context) ([]Hold, error) {

@@ -80,7 +80,7 @@ func (s *Service) Preview(ctx context.Context, what Selection) (Plan, error) {
 			plan.Notes = append(plan.Notes, describe("Forks could not be looked up", err))
 			break
 		}
-		plan.Runs[i].Forks = append(run.Forks, slices.DeleteFunc(forks, func(id string) bool { return going[id] })...)
+		plan.Runs[i].Forks = append(plan.Runs[i].Forks, slices.DeleteFunc(forks, func(id string) bool { return going[id] })...)
 	}
 	return plan, nil
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/store"
 )
 
-// RetiredFolder, in a home, holds a home for each earlier ledger.
+// RetiredFolder is the folder, in a home, that has a home for each earlier ledger.
 const RetiredFolder = "retired"
 
 // sqliteFiles are the endings of the names of a SQLite database's files.
@@ -38,7 +38,8 @@ type Successor struct {
 	Key         string
 	Predecessor ledger.Predecessor
 	Retired     home.Dir // the old ledger's home from now on
-	Holds       int      // carried over; -1 if the old ledger's could not be read
+	// Legacy is nil if the old ledger is too damaged to tell.
+	Legacy *Legacy
 }
 
 // Succeed makes the new ledger, whose first entry names the old one's last checkpoint, and
@@ -63,17 +64,16 @@ func (s Succession) Succeed(ctx context.Context) (next Successor, err error) {
 	}
 	defer lock.Close()
 
-	holds, err := s.readOld(ctx, &next)
-	if err != nil {
-		return next, err
-	}
 	temp, err := os.MkdirTemp(string(s.Home), ".successor")
 	if err != nil {
 		return next, err
 	}
 	defer os.RemoveAll(temp)
 	aside := home.Dir(temp)
-	if err = s.makeNew(ctx, aside, holds, &next); err != nil {
+	if err = s.readOld(ctx, aside, &next); err != nil {
+		return next, err
+	}
+	if err = s.makeNew(ctx, aside, &next); err != nil {
 		return next, fmt.Errorf("make the new ledger: %w", err)
 	}
 	if next.Retired, err = s.swap(aside); err != nil {
@@ -91,12 +91,11 @@ func (s Succession) requireLedger() error {
 	return refuse(CodeNotFound, "%s has no ledger to succeed: the collector makes the first one when it starts", s.Home)
 }
 
-// readOld learns what can still be known of the old ledger, and returns those of its holds
-// that would also cover new runs.
-func (s Succession) readOld(ctx context.Context, next *Successor) (holds []Hold, err error) {
+// readOld learns what can still be known of the old ledger. aside is an empty home.
+func (s Succession) readOld(ctx context.Context, aside home.Dir, next *Successor) error {
 	db, err := store.Open(s.DSN)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer db.Close()
 	old := ledger.New(ledger.Settings{Store: db, Home: s.Home})
@@ -107,23 +106,20 @@ func (s Succession) readOld(ctx context.Context, next *Successor) (holds []Hold,
 			p.Key = key
 		}
 	}
-	holds, err = read(ctx, old, func(v *ledger.View) ([]Hold, error) { return v.Holds(ctx) })
-	holds = slices.DeleteFunc(holds, func(h Hold) bool { return h.RunID != "" })
-	if next.Holds = len(holds); err != nil {
-		next.Holds = -1
-	}
-	// After a restore the files know of more than the database does.
-	last, _ := old.Head()
+	// A restored database fails against the home's checkpoint, but what it has is still signed.
+	signed := ledger.New(ledger.Settings{Store: db, Home: aside, PublicKeyFile: s.Home.Path(home.PublicKey)})
+	next.Legacy, _ = read(ctx, signed, func(v *ledger.View) (*Legacy, error) { return readLegacy(ctx, v) }) // the verdict says why not
+	last, _ := signed.Head()
 	for _, name := range []string{home.Checkpoint, anchor.WitnessedFile} {
 		if c, err := ledger.ReadCheckpoint(s.Home.Path(name)); err == nil && c.Size >= last.Size {
 			last = c
 		}
 	}
 	p.Checkpoint = string(last.Signed)
-	return holds, ctx.Err()
+	return ctx.Err()
 }
 
-func (s Succession) makeNew(ctx context.Context, aside home.Dir, holds []Hold, next *Successor) (err error) {
+func (s Succession) makeNew(ctx context.Context, aside home.Dir, next *Successor) (err error) {
 	db, err := store.Open(cmp.Or(s.NewDSN, aside.Path(home.Database)))
 	if err != nil {
 		return err
@@ -139,8 +135,8 @@ func (s Succession) makeNew(ctx context.Context, aside home.Dir, holds []Hold, n
 	if err = w.Record(ctx, ledger.Action{Verb: ledger.VerbSucceed, By: s.By, Reason: s.Reason, Predecessor: &next.Predecessor}); err != nil {
 		return err
 	}
-	for _, h := range holds {
-		if _, err = w.PlaceHold(ctx, h.By, h.Reason, h.Scope); err != nil {
+	if next.Legacy != nil {
+		if err = next.Legacy.passTo(ctx, w); err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,7 @@ func (b *batch) add(e sealed) int64 {
 	c.Rows = append(c.Rows, Row{Index: index, Leaf: leaf, Salt: e.salt, Payload: e.payload})
 	c.LeafHashes = append(c.LeafHashes, hash[:]...)
 	c.Hints = append(c.Hints, hintFor(index, e.leaf))
-	if run.Length == 0 && e.leaf.Kind == KindEvent {
+	if run.Length == 0 && e.runID != "" {
 		c.Names = append(c.Names, RunName{tagOf(e.leaf.Run), e.runID})
 	}
 	return index

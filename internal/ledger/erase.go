@@ -48,10 +48,6 @@ func (w *Writer) Erase(ctx context.Context, order Erasure) (entry int64, erased 
 		if order.From < 0 || order.From >= order.To || order.To > run.Length {
 			return refusal{fmt.Errorf("%w: the run has positions 0 to %d", ErrNothingToErase, run.Length-1)}
 		}
-		extent := Extent{From: order.From, To: order.To}
-		if !order.Barrier.IsZero() {
-			extent.Barrier = order.Barrier.UnixNano()
-		}
 		err := b.view.Walk(b.ctx, hash, order.From, order.To, func(e Entry) error {
 			if e.Erasable() {
 				erased = append(erased, e.Index)
@@ -63,11 +59,9 @@ func (w *Writer) Erase(ctx context.Context, order Erasure) (entry int64, erased 
 		} else if erased == nil {
 			return refusal{ErrNothingToErase}
 		}
-		payload, err := json.Marshal(order)
-		if err != nil {
-			return refusal{err}
+		if entry, err = b.addErasure(order); err != nil {
+			return err
 		}
-		entry = b.add(seal(Leaf{Kind: KindErase, Encoding: EncodingJSON, Run: hash, Detail: extent.detail()}, order.Run, payload))
 		b.change.Erase = erased
 		return nil
 	})
@@ -75,6 +69,32 @@ func (w *Writer) Erase(ctx context.Context, order Erasure) (entry int64, erased 
 		return 0, nil, err
 	}
 	return entry, erased, nil
+}
+
+func (b *batch) addErasure(e Erasure) (index int64, err error) {
+	extent := Extent{From: e.From, To: e.To}
+	if !e.Barrier.IsZero() {
+		extent.Barrier = e.Barrier.UnixNano()
+	}
+	payload, err := json.Marshal(e)
+	if err != nil {
+		return 0, refusal{err}
+	}
+	return b.add(seal(Leaf{Kind: KindErase, Encoding: EncodingJSON, Run: RunHash(e.Run), Detail: extent.detail()}, e.Run, payload)), nil
+}
+
+// Inherit repeats an earlier ledger's erasures as erase entries that cover nothing, so that
+// their barriers hold here too.
+func (w *Writer) Inherit(ctx context.Context, erasures []Erasure) error {
+	return w.commit(ctx, func(b *batch) error {
+		for _, e := range erasures {
+			e.From, e.To = 0, 0
+			if _, err := b.addErasure(e); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // Erasable reports whether the entry is an intact event that still has its content.

@@ -114,6 +114,21 @@ func TestANewLedgerAfterAnOldDatabaseIsRestored(t *testing.T) {
 	old.expect(0, "the old words", "export", "before", "--format", "jsonl")
 }
 
+func TestANewLedgerDoesNotReadErasedRunsAgain(t *testing.T) {
+	o := newOfficer(t)
+	o.writeMarkedTranscript(o.ClaudeDir)
+	c := o.Start()
+	o.expect(0, "", "import", o.ClaudeDir)
+	o.expect(0, "Erased", "erase", erasedRun, "--reason", "asked", "--yes")
+	c.Stop()
+	o.expect(0, "erasures are carried over: 1", "ledger", "new", "--reason", "a fresh start")
+	o.Start()
+	o.expect(0, "", "import", o.ClaudeDir)
+	o.requireMarkerGone()
+	o.AwaitEvents(erasedRun, 0)
+	o.expect(0, "Erased in an earlier ledger by (shared token): asked", "verify-bundle", o.file(o.expect(0, "", "export", "dd56")), "--key", o.keyFile())
+}
+
 func TestRotationAmongCollectorsThatShareAKey(t *testing.T) {
 	first, second, dsn := newOfficer(t), newOfficer(t), storetest.Postgres(t)
 	share := func(name string) {
@@ -144,13 +159,13 @@ func TestRotationAmongCollectorsThatShareAKey(t *testing.T) {
 func TestReindexMendsWhatDuplicatesAndPrefixesNeed(t *testing.T) {
 	eachOfficer(t, func(t *testing.T, o officer) {
 		c := o.Start()
-		sendPlainSpans(o.Machine, plainRun, 2)
+		sendPlainSpans(o.Machine, "cc-reindexed", 2)
 		o.call(http.StatusOK, http.MethodDelete, "/api/runs/cc?reason=asked", "")
 		c.Stop()
 		storetest.Exec(t, o.DSN(), "DELETE FROM entry_hints")
 		storetest.Exec(t, o.DSN(), "DELETE FROM run_names")
 		o.expect(3, "run_not_found", "verify", "cc")
 		o.expect(0, "Rebuilt", "ledger", "reindex")
-		o.expect(0, plainRun, "verify", "cc")
+		o.expect(0, "cc-reindexed", "verify", "cc")
 	})
 }
