@@ -95,7 +95,7 @@ func (sc *scanner) operator(l label, op int) {
 		f = certain
 	case symbol == "=" && tight && l.class == Password && sc.isLoneWord(i):
 		f = certain
-	case symbol == "=" || symbol == ":" && sc.at(l.start-1) != '/':
+	case symbol == "=" && !strings.HasPrefix(l.name, "self.") || symbol == ":" && sc.at(l.start-1) != '/':
 		f = setting
 	case sc.openingQuote(i) < 0 && symbol != ":" && symbol != "=>" && !variable: // code
 		sc.wrapped(l, i)

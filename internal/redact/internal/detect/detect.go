@@ -147,7 +147,7 @@ func (x *index) build() {
 	x.add(`private key-----|private key block-----|private key ----|static key v1-----|private-lines:`, (*scanner).armor)
 	x.add("badanbgkqhkig9w0baqefaas|ibaakc|ibaakb|b3blbnnzac1rzxktdje|mhccaqeei|mighageambmg|mc4caqawbqydk2v|ls0tls1crudjti", (*scanner).bareKey)
 	x.add("login(|auth(|auth=(|auth = (|credential(|credentials(|authenticate(|authentication(|connect(|connection(|"+
-		"password(|bind(|bind_s(|signin(|provider(|mysqli(|pdo(|authtoken(|authenticationtoken(|"+
+		"password(|bind_s(|signin(|provider(|mysqli(|pdo(|authtoken(|authenticationtoken(|"+
 		"jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(|hmac(|wifi.begin(|crypt(|minio(", (*scanner).call)
 	x.add("fernet(|bcrypt.hash(|hashsync(|hashpw(|secretkeyspec(", (*scanner).firstArgument)
 	x.add("btoa(|b64encode(|buffer.from(", (*scanner).encodedPair)

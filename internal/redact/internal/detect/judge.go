@@ -19,13 +19,13 @@ const (
 const (
 	// nonValues are what a secret's name is set to when there is no secret.
 	nonValues = " true false yes no on off none null nil undefined empty unset required optional redacted hidden masked filtered removed " +
-		"omitted placeholder todo tbd n/a string str enabled disabled auto default include omit same-origin "
+		"omitted placeholder todo tbd n/a string str enabled disabled auto default include omit same-origin changeme change-me change_me "
 	// fillers make a sentence of a few words. A passphrase has none.
 	fillers = " a an the is are was were be been not no of to for in on at by with and or if as it its this that your you must should can " +
 		"cannot will has have from do does please enter here "
 	// commonWords follow a secret's name in code, help texts and messages.
 	commonWords = fillers + "string text value bytes int bool boolean number any object char varchar password passwd pass pwd pw token " +
-		"flag option argument arg parameter field input prompt stdin env file files compat self read write other same new old " +
+		"credentials flag option argument arg parameter field input prompt stdin env file files compat self read write other same new old " +
 		"wrong invalid incorrect correct valid ok good bad weak strong short long blank absent present unknown set sent shown known " +
 		"safe secure secret private public plain plaintext mandatory necessary fine right stale different mismatch error reset " +
 		"change gone lost kept below above there now then random unique also only still never always too "
@@ -100,8 +100,10 @@ func isReference(v string) bool {
 		return (len(name) == len(rest) || oneOf(rest[len(name)], "./:-[")) && (!looksChosen(name) || mentionsSecret(name) && count(name, digit) < 2)
 	case '%':
 		return last == '%' || len(v) <= 4 || rest[0] == 's' || rest[0] == 'v'
-	case '{', '<', '[', '(':
-		return oneOf(last, "}>])") || !looksChosen(v)
+	case '<':
+		return true
+	case '{', '[', '(':
+		return oneOf(last, "}])") || !looksChosen(v)
 	case '\\':
 		return strings.HasPrefix(rest, "$") || len(v) == 2
 	case '!', '*', '&': // a tag, an alias, a pointer

@@ -6,7 +6,7 @@ import "strings"
 // not in the words and names around them: digits, symbols or randomness.
 func looksChosen(v string) bool {
 	v = strings.TrimLeft(v, "*&")
-	if len(v) < 6 || has(v, space) || !has(v, letter) || isNumber(v) {
+	if len(v) < 6 || count(v, alnum) < 4 || has(v, space) || !has(v, letter) || isNumber(v) {
 		return false
 	}
 	if looksGenerated(v) {

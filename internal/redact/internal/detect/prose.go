@@ -11,6 +11,9 @@ func (sc *scanner) prose(l label) {
 	sc.valueBefore(l)
 	i, linked := l.end, true
 	article, _ := sc.wordBefore(l.start)
+	if strings.EqualFold(l.name, "pass") && !among(article, " the my your new root admin db ") && !mentionsUser(sc.lineBefore(l.start)) {
+		return // the verb
+	}
 	if sc.sees(i, "'s ") {
 		i += 2
 	}
@@ -45,7 +48,7 @@ func (sc *scanner) prose(l label) {
 			n == 0 && (word == "=" || word == ":=") {
 			return
 		}
-		linked = among(word, links) && (l.name != "pass" || word != "to") || strings.HasSuffix(strings.TrimRight(word, "*"), ":") || linked && among(bare, " just still simply set ")
+		linked = among(word, links) || strings.HasSuffix(strings.TrimRight(word, "*"), ":") || linked && among(bare, " just still simply set ")
 		i = end
 	}
 }
@@ -68,7 +71,7 @@ func (sc *scanner) mentioned(l label, i, n int) bool {
 		if l.class == Password && (sc.s[open] != '`' && !isCommonWord(v) && (n <= 1 || l.name == "PASSWORD") || strings.Count(v, " ") >= 2) {
 			f = quoted
 		}
-		return !isHost(v) && sc.judgeLiteral(l, start, end, f)
+		return v != "" && v[0] != '-' && !isHost(v) && !isExpression(v, loose) && sc.judgeLiteral(l, start, end, f)
 	}
 	end := sc.bareEnd(i, reach)
 	v := strings.TrimRight(sc.ahead(i, end-i), "*?")
@@ -95,6 +98,11 @@ func (sc *scanner) mentioned(l label, i, n int) bool {
 	}
 	sc.found(l, i, i+len(v))
 	return true
+}
+
+func mentionsUser(s string) bool {
+	s = strings.ToLower(s)
+	return strings.Contains(s, "user") || strings.Contains(s, "login") || strings.Contains(s, "account")
 }
 
 // followsVerb reports whether a name is the object of a command, as in "kubectl get secret".

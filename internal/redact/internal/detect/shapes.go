@@ -26,7 +26,7 @@ type shape struct {
 
 // ownShapes are open-ended, so that a token that was cut short, or whose length has changed, still matches.
 var ownShapes = []shape{
-	{kind: "anthropic-key", keywords: "sk-ant-", wordy: true, pattern: `sk-ant-[\w-]{8}`},
+	{kind: "anthropic-key", keywords: "sk-ant-", wordy: true, pattern: `sk-ant-[\w-]{10}`},
 	{kind: "anthropic-key", keywords: "sk-ant-", glued: true, pattern: `sk-ant-[a-z]{3,5}\d\d-[\w-]{8}`},
 	{kind: "openai-key", keywords: "sk-proj- sk-svcacct- sk-admin-", glued: true, pattern: `sk-[a-z]+-[\w-]{12}`},
 	{kind: "openrouter-key", keywords: "sk-or-v1-", glued: true, pattern: `sk-or-v1-\w{12}`},
