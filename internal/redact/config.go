@@ -48,8 +48,8 @@ func DefaultConfig() Config {
 	return Config{Capture: Full, MaxCommandBytes: 1 << 20, MaxValueBytes: 32 << 10}
 }
 
-// Validate names every setting that is wrong.
-func (c *Config) Validate() error {
+// Check names every setting that is wrong.
+func (c *Config) Check() error {
 	var errs []error
 	if c.Capture != Full && c.Capture != Summary && c.Capture != Metadata {
 		errs = append(errs, fmt.Errorf("capture is %q: write full, summary or metadata", c.Capture))

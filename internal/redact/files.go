@@ -57,7 +57,7 @@ func (l fileList) has(name string) bool {
 		for range strings.Count(glob, "/") + 1 {
 			slash = strings.LastIndexByte(name[:max(slash, 0)], '/')
 		}
-		if matched, _ := path.Match(glob, name[slash+1:]); matched { // Validate has checked the glob
+		if matched, _ := path.Match(glob, name[slash+1:]); matched { // Check has seen the glob
 			return !exempt
 		}
 	}

@@ -57,7 +57,7 @@ func Saved(dir home.Dir) (Config, error) {
 		err = json.Unmarshal([]byte(text), &cfg)
 	}
 	if err == nil {
-		err = cfg.Validate()
+		err = cfg.Check()
 	}
 	if err != nil {
 		return DefaultConfig(), fmt.Errorf("read %s: %w", dir.Path(SettingsFile), err)

@@ -297,9 +297,10 @@ func FuzzEvent(f *testing.F) {
 		r := newRedactor(t, func(c *redact.Config) {
 			c.Capture, c.MaxValueBytes = []redact.Level{redact.Full, redact.Summary, redact.Metadata}[level%3], 256
 		})
-		body := `{"prompt":@,"uuid":@,"token":@,"cookie":@,"x":{@:1},"tool_input":{"path":".env","args":[@,@]},"tool_response":{"stdout":@,"lines":[@,@]}}`
+		body := `{"prompt":@,"uuid":@,"key":@,"token":@,"cookie":@,"x":{@:1},"tool_input":{"path":".env","args":[@,@]},"tool_response":{"stdout":@,"lines":[@,@]}}`
 		got := event(t, r, "run", strings.ReplaceAll(body, "@", quote(text+githubToken+text)))
 		require.True(t, json.Valid(got.Append(nil)))
+		require.NotContains(t, string(got.Append(nil)), unscanned)
 		require.True(t, leaks(text, githubToken) || !leaks(shown(got), githubToken[len("ghp_"):]))
 	})
 }

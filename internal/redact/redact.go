@@ -37,7 +37,7 @@ type Redactor struct {
 
 // New returns a redactor whose fingerprints are made with key.
 func New(cfg Config, key string) (*Redactor, error) {
-	if err := cfg.Validate(); err != nil {
+	if err := cfg.Check(); err != nil {
 		return nil, err
 	}
 	r := &Redactor{cfg: cfg, key: []byte(key), files: newFileList(cfg.CredentialFiles)}

@@ -109,19 +109,48 @@ func TestSelfTestFailsUnderHarmfulSettings(t *testing.T) {
 	assert.Equal(t, []string{"harmless command"}, failures(func(c *redact.Config) { c.Rules = []redact.Rule{{Name: "x", Pattern: "max_tokens"}} }))
 }
 
+const unscanned = "[REDACTED:unscanned:"
+
+// checkText holds a text to what is promised of every text.
+func checkText(t testing.TB, r *redact.Redactor, before, after string) {
+	for _, text := range []string{before + after, before + githubToken + after} {
+		out := r.Text(text)
+		if strings.Contains(out, unscanned) && !strings.Contains(text, "unscanned") {
+			t.Fatalf("a scanner panicked on %q", text)
+		}
+		if again := r.Text(out); again != out {
+			t.Fatalf("redacting twice changed %q\nfrom %q\n  to %q", text, out, again)
+		}
+		if leaks(out, githubToken[len("ghp_"):]) && !leaks(before+after, githubToken) {
+			t.Fatalf("the token survived in %q", out)
+		}
+	}
+}
+
+// Pieces of real cases reach more of the scanners' edges than random bytes do.
+func TestSplicedTexts(t *testing.T) {
+	r, m := newRedactor(t), newMaker(1)
+	var texts []string
+	for _, template := range templates(t, "secrets.txt") {
+		text, _ := m.expand(template)
+		texts = append(texts, text)
+	}
+	piece := func() string {
+		text := texts[m.IntN(len(texts))]
+		return []string{text[:m.IntN(len(text))], text[m.IntN(len(text)):]}[m.IntN(2)] + m.chars("\"'`\\\n :=,([{<@-$", m.IntN(3))
+	}
+	for range 3000 {
+		checkText(t, r, piece(), piece()+piece())
+		body := `{"key":@,"token":@,"cookie":@,"tool_input":{"path":".env","command":@},"tool_response":@}`
+		require.NotContains(t, string(event(t, r, "", strings.ReplaceAll(body, "@", quote(piece()))).Append(nil)), unscanned)
+	}
+}
+
 func FuzzText(f *testing.F) {
 	for n, template := range append(templates(f, "secrets.txt"), templates(f, "innocent.txt")...) {
 		text, _ := newMaker(uint64(n)).expand(template)
 		f.Add(text[:len(text)/2], text[len(text)/2:])
 	}
 	r := newRedactor(f)
-	f.Fuzz(func(t *testing.T, before, after string) {
-		for _, text := range []string{before + after, before + githubToken + after} {
-			out := r.Text(text)
-			require.Equal(t, out, r.Text(out), "redacting twice")
-			if !leaks(before+"\n"+after, githubToken) {
-				require.False(t, leaks(out, githubToken[len("ghp_"):]), out)
-			}
-		}
-	})
+	f.Fuzz(func(t *testing.T, before, after string) { checkText(t, r, before, after) })
 }

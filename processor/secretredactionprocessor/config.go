@@ -14,6 +14,9 @@ type Config struct {
 	_ struct{} // prevents unkeyed literals
 }
 
+// Validate implements confmap's Validator.
+func (c *Config) Validate() error { return c.Check() }
+
 func (c *Config) home() (home.Dir, error) {
 	if c.Home != "" {
 		return home.Dir(c.Home), nil

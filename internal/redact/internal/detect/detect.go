@@ -43,6 +43,7 @@ const (
 	kindCookie     = "cookie"
 	kindPrivateKey = "private-key"
 	kindFile       = "credential-file"
+	kindUnscanned  = "unscanned"
 )
 
 // Rule is a user's own pattern. The secret is its first group, or else its whole match.
@@ -71,7 +72,15 @@ type Options struct {
 }
 
 // Find returns the secrets in text, in order and apart. None overlaps a marker.
-func Find(text string, o Options) []Span {
+//
+// Should a scanner panic, the whole text counts as a secret of the kind "unscanned". A sender
+// retries for ever, so the alternative is one text that stops all recording.
+func Find(text string, o Options) (found []Span) {
+	defer func() {
+		if recover() != nil {
+			found = []Span{{End: len(text), Kind: kindUnscanned, Value: text}}
+		}
+	}()
 	indexOnce.Do(theIndex.build)
 	v := newView(text)
 	if o.byKeywordsAlone() && theIndex.misses(v.s) {

@@ -74,3 +74,9 @@ func TestAKeywordIsFoundAcrossChunks(t *testing.T) {
 		require.Len(t, Find(strings.Repeat(" ", n)+"PASSWORD=k3j9x8q2", Options{}), 1, n)
 	}
 }
+
+func TestAPanicWithholdsTheText(t *testing.T) {
+	const text = "a PASSWORD=k3j9x8q2"
+	found := Find(text, Options{Except: func(string) bool { panic("a fault") }})
+	assert.Equal(t, []Span{{End: len(text), Kind: kindUnscanned, Value: text}}, found)
+}

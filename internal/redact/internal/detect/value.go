@@ -144,8 +144,11 @@ func (sc *scanner) judgeLiteral(l label, start, end int, f form) bool {
 
 // mayClose reports whether the quote at i may close a string, though it seems to open one.
 func (sc *scanner) mayClose(i int) bool {
+	if !is(sc.at(i), quote) {
+		return false
+	}
 	before := sc.lineBefore(i)
-	return is(sc.at(i), quote) && (strings.Count(before, sc.s[i:i+1])%2 == 1 || sc.Command && len(before) < i)
+	return strings.Count(before, sc.s[i:i+1])%2 == 1 || sc.Command && len(before) < i
 }
 
 // beforeCommand shortens a would-be secret to end before a shell separator that a command's name follows.
