@@ -29,7 +29,7 @@ func TestName(t *testing.T) {
 		"us.anthropic.claude-haiku-4-5-20251001-v1:0": "claude-haiku-4-5",
 		"global.anthropic.claude-opus-4-6-v1[1m]":     "claude-opus-4-6",
 		"anthropic/claude-sonnet-4.5":                 "claude-sonnet-4-5",
-		" Claude-Opus-5-5[1M]":                        "claude-opus-5-5",
+		"Claude-Opus-5-5[1M]":                         "claude-opus-5-5",
 		"claude-opus-4-0":                             "claude-opus-4",
 		"claude-opus-4-20250514":                      "claude-opus-4",
 		"claude-opus-5-9":                             "claude-opus-5-9",

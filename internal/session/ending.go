@@ -44,7 +44,8 @@ func (f *fold) findEnding() {
 		}
 		return false
 	}
-	e.ended = e.hook && !(latestPrompt(Transcript) && lastWritten > lastOf(ends)) || e.transcript && !latestPrompt(Hooks)
+	writtenSince := latestPrompt(Transcript) && lastWritten > lastOf(ends)
+	e.ended = e.hook && !writtenSince || e.transcript && !latestPrompt(Hooks)
 	// A resume alone proves little: an old client reports a fork as one of its parent.
 	reopened := !balanced && lastOf(resumes) > max(lastOf(ends), lastOf(f.totals))
 
