@@ -2,6 +2,7 @@ package redact
 
 import (
 	"hash/maphash"
+	"strings"
 	"sync"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/redact/internal/detect"
@@ -13,6 +14,31 @@ type memory struct {
 	secrets detect.Known
 	// calls holds the tool calls that read a credential file, whose results name no path.
 	calls recent[detect.File]
+	// made holds the fingerprints of the markers made here, and foreign the kinds of the others, by fingerprint.
+	made       recent[bool]
+	foreign    recent[string]
+	hasForeign bool
+}
+
+// uncover learns the secrets that an earlier redactor with the same key has removed, such as
+// the hook, which sees one event at a time. It notes the fingerprints of the markers in a
+// text, and remembers any word that has one of them.
+func (p *pass) uncover(s string) {
+	m := p.memory
+	for kind, fingerprint := range detect.Markers(s) {
+		if !m.made.get(fingerprint) && m.foreign.get(fingerprint) == "" {
+			m.foreign.put(fingerprint, strings.Clone(kind))
+			m.hasForeign, p.learned = true, true
+		}
+	}
+	if !m.hasForeign {
+		return
+	}
+	for word := range detect.Candidates(s) {
+		if kind := m.foreign.get(p.fingerprint(word)); kind != "" {
+			p.learned = m.secrets.Add(detect.Span{Kind: kind, Value: word}) || p.learned
+		}
+	}
 }
 
 // memories holds the memories of the runs that were last active.

@@ -125,6 +125,7 @@ func (p *pass) string(s string, at place) string {
 	if !kept && p.cfg.Capture == Summary && (at.part == input || at.part == prompt && !isReply(s)) {
 		kept, l = true, limit{runes: summaryRunes}
 	}
+	p.uncover(s[:min(len(s), p.cfg.MaxValueBytes)])
 	// What is about to be withheld is scanned too: its secrets may stand bare in what is kept.
 	s = p.text(s, p.optionsAt(at), l)
 	p.sensitive = p.sensitive || strings.Contains(s, detect.SecretOpening)

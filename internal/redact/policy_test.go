@@ -20,14 +20,14 @@ import (
 
 var cutMark = regexp.MustCompile(redact.CutPattern)
 
-// event redacts a body as the hook does, and requires that another redactor, as a gateway is, leaves it so.
+// event redacts a body as the hook does, and requires that a second pass, with no memory of the run, leaves it so.
 func event(t testing.TB, r *redact.Redactor, run, body string) *jsontree.Node {
 	t.Helper()
 	tree, err := jsontree.Parse([]byte(body))
 	require.NoError(t, err)
 	r.Event(&envelope.Envelope{Run: run}, tree)
 	once := string(tree.Append(nil))
-	r.Event(&envelope.Envelope{Run: "another " + run}, tree)
+	r.Event(new(envelope.Envelope), tree)
 	require.Equal(t, once, string(tree.Append(nil)), "redacting twice")
 	return tree
 }
@@ -153,6 +153,16 @@ func TestARunRemembersItsSecrets(t *testing.T) {
 	}
 }
 
+func TestASecretThatTheHookRemovedIsKnownByItsFingerprint(t *testing.T) {
+	gateway := newRedactor(t)
+	relay := func(command string) string {
+		sent := event(t, newRedactor(t), "run", bash(command)).Append(nil)
+		return plain(event(t, gateway, "run", string(sent)).Str("tool_input", "command"))
+	}
+	relay("DB_PASSWORD=hunter2-fake PASSWORD=sha256sum")
+	assert.Equal(t, "sed s/█/hunter3-fake/ f | time sha256sum", relay("sed s/hunter2-fake/hunter3-fake/ f | time sha256sum"))
+}
+
 func TestMemoryIsBounded(t *testing.T) {
 	r := newRedactor(t)
 	remembers := func(run string) bool { return strings.Contains(shown(event(t, r, run, bash("echo k3j9x8q2"))), "█") }
@@ -160,13 +170,13 @@ func TestMemoryIsBounded(t *testing.T) {
 		event(t, r, run, bash("PASSWORD=k3j9x8q2"))
 		require.True(t, remembers(run))
 	}
-	for i := range 1100 {
+	for i := range 2100 {
 		event(t, r, "full", bash(fmt.Sprintf("PASSWORD=fjord%05d", i)))
 		event(t, r, strconv.Itoa(i), "{}")
 	}
 	assert.False(t, remembers("full"))
 	assert.False(t, remembers("idle"))
-	assert.Contains(t, shown(event(t, r, "full", bash("echo fjord01099"))), "█")
+	assert.Contains(t, shown(event(t, r, "full", bash("echo fjord02099"))), "█")
 }
 
 func TestRunsAreRedactedConcurrently(t *testing.T) {

@@ -123,8 +123,14 @@ func (p *pass) rewrite(s string, secrets []detect.Span, cuts []stretch) string {
 	return out.String()
 }
 
-func (r *Redactor) marker(secret detect.Span) string {
+func (p *pass) marker(secret detect.Span) string {
+	fingerprint := p.fingerprint(secret.Value)
+	p.memory.made.put(fingerprint, true)
+	return detect.SecretOpening + secret.Kind + ":" + fingerprint + "]"
+}
+
+func (r *Redactor) fingerprint(secret string) string {
 	mac := hmac.New(sha256.New, r.key)
-	mac.Write([]byte(secret.Value))
-	return detect.SecretOpening + secret.Kind + ":" + hex.EncodeToString(mac.Sum(nil)[:4]) + "]"
+	mac.Write([]byte(secret))
+	return hex.EncodeToString(mac.Sum(nil)[:4])
 }

@@ -95,6 +95,17 @@ func TestTheHookSpoolsUnderTheCollectorsRules(t *testing.T) {
 	assert.Regexp(t, `Fix the \[REDACTED:file:\w+\], the admin password is \[REDACTED:password:`, storedEntries(m, secretsSession))
 }
 
+func TestASpooledSessionLeavesNoSecretInTheLedger(t *testing.T) {
+	m := rig.New(t)
+	hooks := testenv.Hooks(t, "secrets")
+	for _, payload := range hooks {
+		m.Hook(payload)
+	}
+	m.Start()
+	m.AwaitEvents(secretsSession, len(hooks))
+	assertNoPlantedSecret(t, "the ledger", storedEntries(m, secretsSession))
+}
+
 func TestCaptureLevelsKeepOutcomesAndTotals(t *testing.T) {
 	type summary struct {
 		Cost   float64 `json:"cost_usd"`

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
@@ -44,6 +45,19 @@ func (k *Known) Add(secret Span) bool {
 	}
 	k.put(strings.Clone(v), secret.Kind) // or it would keep the whole text alive
 	return true
+}
+
+// Candidates yields the words of s that are most like a secret standing bare.
+func Candidates(s string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for s != "" {
+			word := s[:leading(s, tokenChar)]
+			if len(word) >= minKnown && len(word) <= maxKnown && has(word, digit|hyphen) && !isUUID(word) && !yield(word) {
+				return
+			}
+			s = s[max(1, len(word)):]
+		}
+	}
 }
 
 // Empty reports whether nothing is known. It accepts nil.

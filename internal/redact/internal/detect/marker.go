@@ -1,6 +1,9 @@
 package detect
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // How the two markers begin: "[REDACTED:kind:0123abcd]" and "[CUT:12 bytes]".
 const (
@@ -36,4 +39,19 @@ func MarkerLen(s string) int {
 		return 0
 	}
 	return len(inside) + 1
+}
+
+// Markers yields the kind and fingerprint of each marker in s whose secret only its context gave away.
+func Markers(s string) iter.Seq2[string, string] {
+	return func(yield func(kind, fingerprint string) bool) {
+		for i := strings.Index(s, SecretOpening); i >= 0; i = strings.Index(s, SecretOpening) {
+			if n := MarkerLen(s[i:]); n > 0 {
+				kind, fingerprint, _ := strings.Cut(s[i+len(SecretOpening):i+n-1], ":")
+				if (kind == kindPassword || kind == kindToken || kind == kindKey || kind == kindCookie) && !yield(kind, fingerprint) {
+					return
+				}
+			}
+			s = s[i+len(SecretOpening):]
+		}
+	}
 }
