@@ -49,7 +49,9 @@ func (r *recorder) handOver(j job) {
 		<-done
 		return
 	}
-	within(time.Until(j.Due.Add(grace)), func() { _, _ = safe.Read(make([]byte, 1)) }) // a byte or the worker's end
+	if time.Since(j.Due) < busy {
+		within(time.Until(j.Due.Add(grace)), func() { _, _ = safe.Read(make([]byte, 1)) }) // a byte or the worker's end
+	}
 }
 
 // startWorker uses the three standard files, as the only ones that a child inherits on
@@ -78,7 +80,7 @@ func (r *recorder) startWorker(j job) (safe *os.File, err error) {
 	if err = errors.Join(err, workerOut.Close(), workerIn.Close()); err != nil {
 		return nil, err
 	}
-	if !j.Committed && time.Now().After(j.Due) {
+	if j.Failure != "" && time.Now().After(j.Due) {
 		demote(worker) // the hooks that time out with this one need the processors to return
 	}
 	_, err = jobs.Write(message)

@@ -36,7 +36,9 @@ const (
 	localDeadline  = 250 * time.Millisecond
 	remoteDeadline = time.Second
 	// grace is how much longer the hook waits for its worker to spool.
-	grace = 40 * time.Millisecond
+	grace = 70 * time.Millisecond
+	// A hook that has its worker only this long after the deadline is on a busy machine, and does not wait.
+	busy = 10 * time.Millisecond
 	// A process that a dead disk or mount holds for this long is given up.
 	hookLife   = 8 * time.Second
 	workerLife = 10 * time.Minute
@@ -68,8 +70,8 @@ func Main(args []string) {
 	})
 }
 
-// within runs f, and reports whether it returned in time. If not, it is left running.
-func within(limit time.Duration, f func()) bool {
+// within waits for f up to a limit, and then leaves it running.
+func within(limit time.Duration, f func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -78,9 +80,7 @@ func within(limit time.Duration, f func()) bool {
 	}()
 	select {
 	case <-done:
-		return true
 	case <-time.After(limit):
-		return false
 	}
 }
 
@@ -170,6 +170,7 @@ func (r *recorder) record(start time.Time) {
 		}
 		if err != nil && !errors.Is(err, errRejected) {
 			j.Failure = err.Error()
+			r.pause()
 		}
 		if j.Committed && p.event != sessionEnd {
 			j.Due = time.Time{} // nothing that is left is worth the client's time

@@ -22,9 +22,7 @@ func (r *recorder) paused() bool {
 }
 
 func (r *recorder) pause() {
-	if r.sender != nil {
-		_ = writeState(r.pauseFile(), os.O_TRUNC, []byte("\n"))
-	}
+	_ = writeState(r.pauseFile(), os.O_TRUNC, []byte("\n"))
 }
 
 func (r *recorder) resume() { _ = os.Remove(r.pauseFile()) }

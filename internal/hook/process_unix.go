@@ -19,6 +19,8 @@ import (
 func silence(keepStderr bool) {
 	// A hook ends by itself in a moment, and an event under way survives Ctrl-C and a hang-up.
 	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE, unix.SIGABRT)
+	// These are ignored only if another process sends them.
+	signal.Ignore(unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP, unix.SIGSYS)
 	// A fatal error now ends in SIGABRT, and leaves no core with the payload in it.
 	debug.SetTraceback("crash")
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
@@ -41,15 +43,13 @@ func demote(worker *os.Process) { _ = unix.Setpriority(unix.PRIO_PROCESS, worker
 // readBy reads once, or fails with os.ErrDeadlineExceeded and leaves no read waiting to take a worker's input.
 func readBy(f *os.File, buf []byte, deadline time.Time) (int, error) {
 	for {
-		wait := time.Until(deadline).Milliseconds()
-		if wait < 0 {
+		wait := max(0, time.Until(deadline).Milliseconds())
+		switch ready, err := unix.Poll([]unix.PollFd{{Fd: int32(f.Fd()), Events: unix.POLLIN}}, int(wait)); {
+		case err == nil && ready == 0:
 			return 0, os.ErrDeadlineExceeded
-		}
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(f.Fd()), Events: unix.POLLIN}}, int(wait)+1)
-		if ready > 0 {
+		case err == nil:
 			return f.Read(buf)
-		}
-		if err != nil && !errors.Is(err, unix.EINTR) {
+		case !errors.Is(err, unix.EINTR):
 			return 0, err
 		}
 	}

@@ -40,9 +40,9 @@ func (r *recorder) work(j job, release func()) {
 	w := &worker{recorder: r, spool: Spool(r.home, r.set), offline: !j.Committed && r.paused()}
 	switch {
 	case r.unfit != nil:
-		w.fail(r.unfit)
+		w.goOffline(r.unfit)
 	case j.Failure != "":
-		w.fail(errors.New(j.Failure))
+		w.goOffline(errors.New(j.Failure))
 	}
 	if j.Unread {
 		j.Body = readInput(j.Body, inputLimit, time.Now().Add(inputPatience)).text
@@ -113,14 +113,12 @@ func (w *worker) recordUnfit(j job, fault error) {
 	}
 }
 
-// fail sends this worker's events, and those of the next few seconds, to the spool.
-func (w *worker) fail(err error) {
+func (w *worker) goOffline(cause error) {
 	w.offline = true
-	w.pause()
-	w.log(fmt.Errorf("spooling: %w", err))
+	w.log(fmt.Errorf("spooling: %w", cause))
 }
 
-// recovered undoes fail.
+// recovered sends this worker's events, and those of later hooks, to the collector again.
 func (w *worker) recovered() {
 	w.offline = false
 	w.resume()
@@ -138,7 +136,8 @@ func (w *worker) deliver(events []envelope.Event, due time.Time) bool {
 		if err == nil {
 			return true
 		}
-		w.fail(err)
+		w.pause()
+		w.goOffline(err)
 	}
 	if len(redacted()) == 0 {
 		return true

@@ -206,6 +206,11 @@ func (s *Sender) request(ctx context.Context, events []envelope.Event) ([]envelo
 
 // encode compresses a batch if that saves a network more than a packet.
 func (s *Sender) encode(events []envelope.Event) (body []byte, compressed bool, err error) {
+	size := 0
+	for _, e := range events {
+		size += len(e.Body) + 512 // about an envelope
+	}
+	body = make([]byte, 0, size)
 	for _, e := range events {
 		if body, err = envelope.Append(body, e); err != nil {
 			return nil, false, err

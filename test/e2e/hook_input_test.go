@@ -130,7 +130,7 @@ func TestSignalsDoNotEndAHookThatIsUnderWay(t *testing.T) {
 	payload := hookBash(strings.Repeat("ls; ", 50_000))
 	_, err = stdin.Write(payload[:len(payload)-5]) // more than a pipe holds, so the hook has begun to read
 	require.NoError(t, err)
-	for _, signal := range []os.Signal{syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGINT, syscall.SIGHUP, syscall.SIGTERM} {
+	for _, signal := range []os.Signal{syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGINT, syscall.SIGHUP, syscall.SIGTERM, syscall.SIGSEGV, syscall.SIGTRAP} {
 		require.NoError(t, cmd.Process.Signal(signal))
 	}
 	_, err = stdin.Write(payload[len(payload)-5:])
