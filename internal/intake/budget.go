@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 
 	"golang.org/x/sync/semaphore"
 
@@ -151,5 +152,9 @@ func (b *Budget) Do(ctx context.Context, work int64, do func() error) error {
 		return errBusy
 	}
 	defer fund.Release(work)
+	if work > b.maxWork/2 && fund == b.largeWork {
+		// The heap may grow to twice what was last found alive, which would now be far past the budget.
+		defer runtime.GC()
+	}
 	return do()
 }

@@ -19,7 +19,7 @@ type Limits struct {
 }
 
 // Default is far above what Claude Code sends.
-var Default = Limits{Depth: 200, Values: 2_000_000}
+var Default = Limits{Depth: 200, Values: 1_000_000}
 
 // ErrLimit is wrapped by the error for a text that is past a limit.
 var ErrLimit = errors.New("JSON past a limit")
