@@ -160,7 +160,7 @@ const unnamed = "unknown"
 func (t *Table) Price(usages ...Usage) Cost {
 	var cost Cost
 	for _, u := range usages {
-		m, ok := t.models[Name(u.Model)]
+		m, ok := t.find(u.Model)
 		switch {
 		case ok:
 			cost.USD += t.price(m, u)
@@ -174,6 +174,14 @@ func (t *Table) Price(usages ...Usage) Cost {
 	slices.Sort(cost.Unpriced)
 	cost.Unpriced = slices.Compact(cost.Unpriced)
 	return cost
+}
+
+// find spares Name, which is slow, the usual spelling.
+func (t *Table) find(spelling string) (m model, ok bool) {
+	if m, ok = t.models[spelling]; !ok {
+		m, ok = t.models[Name(spelling)]
+	}
+	return m, ok
 }
 
 func (t *Table) price(m model, u Usage) float64 {
@@ -199,7 +207,8 @@ func (t *Table) price(m model, u Usage) float64 {
 // or 0 if the model's is not known. The API's answer does not repeat a "[1m]" in the
 // model's name, so a prompt that the usual window cannot hold also shows the long one.
 func (t *Table) Window(model string, context int64) int64 {
-	window := t.models[Name(model)].Window
+	m, _ := t.find(model)
+	window := m.Window
 	if MarkedWindow(model) > 0 || window > 0 && context > window {
 		return max(window, longWindow)
 	}

@@ -76,8 +76,9 @@ func FuzzBuild(f *testing.F) {
 		fold := func() *session.Session {
 			b := session.NewBuilder("run")
 			for _, r := range records {
-				session.Contents(r)
-				b.Add(session.Observe(r, 0)...)
+				observations, _ := session.Read(r, 0)
+				require.Equal(t, session.Observe(r, 0), observations)
+				b.Add(observations...)
 			}
 			return b.Build(session.Context{})
 		}

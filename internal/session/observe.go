@@ -18,11 +18,13 @@ import (
 // Observe returns what a record tells, which is never nothing. entry is its index in the
 // ledger, or NoEntry. It takes time linear in the record's size, whatever that holds.
 func Observe(rec record.Record, entry int64) []Observation {
-	r := read(rec, false)
-	for i := range r.observations {
-		r.observations[i].Entry = entry
-	}
-	return r.observations
+	return read(rec, entry, false).observations
+}
+
+// Read is Observe and Contents, for the cost of one.
+func Read(rec record.Record, entry int64) ([]Observation, []Content) {
+	r := read(rec, entry, true)
+	return r.observations, r.contents
 }
 
 // ContentKind says what a Content is.
@@ -55,7 +57,7 @@ type Content struct {
 }
 
 // Contents returns all the inputs, outputs, texts and memory files that a record holds.
-func Contents(rec record.Record) []Content { return read(rec, true).contents }
+func Contents(rec record.Record) []Content { return read(rec, NoEntry, true).contents }
 
 // A reader takes one record apart.
 type reader struct {
@@ -70,9 +72,10 @@ type reader struct {
 	contents     []Content
 }
 
-func read(rec record.Record, wantContents bool) *reader {
+func read(rec record.Record, entry int64, wantContents bool) *reader {
 	attrs, resource := object{rec.Attributes()}, object{rec.Resource.Attributes()}
 	r := &reader{attrs: attrs, payload: attrs.at(attr.Payload), id: recordID(rec), wantContents: wantContents}
+	r.base.Entry = entry
 	r.record = &recordPart{
 		Origin:   origin(resource, attrs),
 		Sender:   attrs.at(attr.Sender).word(),
@@ -173,7 +176,7 @@ func (r *reader) add(o Observation) {
 	}
 	position := len(r.observations)
 	o.Key = digest(r.id, strconv.Itoa(position), said)
-	o.Source, o.Time, o.PromptID = r.base.Source, r.base.Time, r.base.PromptID
+	o.Source, o.Time, o.Entry, o.PromptID = r.base.Source, r.base.Time, r.base.Entry, r.base.PromptID
 	o.Seq = r.base.Seq + int64(position) // a line is longer than its observations are many
 	o.AgentID = cmp.Or(o.AgentID, r.base.AgentID)
 	r.observations = append(r.observations, o)
