@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 )
 
 const (
@@ -26,6 +23,9 @@ const (
 // content and has the run's version as its id, so a reader who reconnects, to any gateway,
 // needs only the latest.
 func (s *server) follow(v *visit) error {
+	if _, err := s.Views.Resolve(v.ctx, v.Caller.Scope(), v.r.PathValue("id")); err != nil {
+		return err
+	}
 	version, _ := strconv.ParseInt(cmp.Or(v.r.Header.Get("Last-Event-ID"), v.Query.Get("after")), 10, 64)
 	v.w.Header().Set("Content-Type", "text/event-stream")
 	v.w.Header().Set("X-Accel-Buffering", "no") // for nginx
@@ -39,11 +39,8 @@ func (s *server) follow(v *visit) error {
 
 	for event := "retry: 1000"; send(event); {
 		var err error
-		if event, err = s.nextEvent(v, &version); errors.Is(err, errLoggedOut) || errors.Is(err, ledger.ErrRunNotFound) {
-			send("event: reload\ndata:") // the page will say why
-		}
-		if err != nil {
-			break // and the browser reconnects
+		if event, err = s.nextEvent(v, &version); err != nil {
+			break // the browser reconnects, and learns the cause then
 		}
 	}
 	return nil
@@ -56,18 +53,14 @@ func (s *server) nextEvent(v *visit, version *int64) (event string, err error) {
 	case <-v.ctx.Done():
 		return "", v.ctx.Err()
 	}
-	if v.Caller, err = s.identify(v.r); err != nil {
-		return "", err
-	}
 	waiting, stop := context.WithTimeout(v.ctx, heartbeat)
 	defer stop()
 	story, err := s.Views.Await(waiting, v.Caller.Scope(), v.r.PathValue("id"), *version)
-	if err != nil && waiting.Err() != nil {
+	if caller, _ := s.identify(v.r); caller != v.Caller { // the token has been revoked, or given another role
+		return "", errLoggedOut
+	} else if err != nil && waiting.Err() != nil {
 		return ": waiting", v.ctx.Err()
 	} else if err != nil {
-		return "", err
-	}
-	if _, err = s.identify(v.r); err != nil { // the token may have been revoked during the wait
 		return "", err
 	}
 	v.Page, v.now = "run", time.Now().In(v.now.Location())

@@ -15,12 +15,12 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// Markdown past these limits is shown as plain text: the time to parse some of it grows
-// with the square of a line's length, and a table's cells with its width times its height.
+// Markdown past these limits is shown as plain text. The time to parse it can grow with the
+// square of a line's length, and of the marks of emphasis and links in a block.
 const (
 	maxMarkdown      = 64 << 10
 	maxMarkdownLine  = 4 << 10
-	maxMarkdownPipes = 64 // on a line
+	maxMarkdownMarks = 2000
 )
 
 // markdownRenderer leaves out the parsers of raw HTML and of link reference definitions.
@@ -63,8 +63,17 @@ func markdown(source string) template.HTML {
 }
 
 func affordable(source string) bool {
+	var size, lines, marks, columns int // of the block since the last blank line
 	for line := range strings.Lines(source) {
-		if len(line) > maxMarkdownLine || strings.Count(line, "|") > maxMarkdownPipes {
+		if strings.Trim(line, " \t\r\n") == "" {
+			size, lines, marks, columns = 0, 0, 0, 0
+		}
+		size, lines, columns = size+len(line), lines+1, max(columns, strings.Count(line, "|"))
+		for _, mark := range []string{"*", "_", "~", "["} {
+			marks += strings.Count(line, mark)
+		}
+		padded := lines*columns > 2*size // a table's short rows are filled with empty cells
+		if len(line) > maxMarkdownLine || marks > maxMarkdownMarks || padded {
 			return false
 		}
 	}

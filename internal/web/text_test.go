@@ -35,10 +35,19 @@ func TestMarkdown(t *testing.T) {
 		"[x](javascript:alert(1))":     `x <span class="target">(javascript:alert(1))</span>`,
 		"![alt](/api/export \"obey\")": `alt <span class="target">(/api/export obey)</span>`,
 		"&#x202e;":                     "⟨U+202E⟩",
-		strings.Repeat("[", 5000):      `<p class="plain">[[[`,
 	} {
 		assert.Contains(t, reveal(string(markdown(source))), want)
 	}
+}
+
+func TestCostlyMarkdownIsPlainText(t *testing.T) {
+	for _, source := range []string{
+		strings.Repeat("> ", 3000), strings.Repeat("*a_\n", 1500), strings.Repeat("<a>\n\n", 20_000),
+		strings.Repeat("|a", 60) + "\n" + strings.Repeat("|-", 60) + strings.Repeat("\na", 100),
+	} {
+		assert.Equal(t, `<p class="plain">`+html.EscapeString(source)+`</p>`, string(markdown(source)))
+	}
+	assert.Contains(t, markdown(strings.Repeat("- **a** `b_c`\r\n\r\n", 2000)), "<strong>")
 }
 
 // FuzzMarkdown holds whatever is recorded to a list of harmless elements and attributes.

@@ -57,7 +57,7 @@ func New(set Settings) http.Handler {
 		{"GET /runs/{id}", api.ReadOwn, s.run},
 		{"GET /runs/{id}/row", api.ReadOwn, s.detail},
 		{"GET /runs/{id}/verdict", api.ReadOwn, s.verdict},
-		{"GET /runs/{id}/events", api.Anyone, s.follow}, // which authenticates before each event
+		{"GET /runs/{id}/events", api.ReadOwn, s.follow},
 		{"GET /search", api.ReadOwn, s.search},
 		{"GET /usage", api.ReadOwn, s.usage},
 		{"GET /memory", api.ReadOwn, s.memory},

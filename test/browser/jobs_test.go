@@ -194,7 +194,7 @@ func keyboard(t *testing.T, b *tab) {
 	assert.Empty(t, b.texts(".detail"))
 	tabTo(".call > summary")
 	b.press(kb.Enter)
-	b.sees(".detail", "Input")
+	b.sees(".detail", "/home/dev/shop/src/cart.py")
 }
 
 func TestDaysAreTheReaders(t *testing.T) {

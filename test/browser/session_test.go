@@ -54,6 +54,12 @@ func TestLiveSessionSurvivesReconnecting(t *testing.T) {
 	b.await(`!document.querySelector(".tag.live")`)
 	assert.Equal(t, []string{"Count to four", "echo 1", "echo 2", "echo 3", "echo 4", "Done."}, b.texts(".said p, .what, .answer"))
 	assert.True(t, evaluate[bool](b, `window.samePage === true`), "the page was not loaded again")
+
+	// A log-out elsewhere takes the session off the screen.
+	evaluate[bool](b, `fetch("/logout", {method: "POST"}).then(answer => answer.ok)`)
+	s.prompt("And five")
+	send(m, s.take())
+	b.sees("h1", "Log in")
 }
 
 func TestLongSessionIsPaged(t *testing.T) {

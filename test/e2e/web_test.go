@@ -137,10 +137,12 @@ func TestLogInsAcrossGateways(t *testing.T) {
 		assert.NotContains(t, page, "by another")
 	}
 	assert.Contains(t, reader.expect(http.StatusOK, balancer+"/runs/run-a/verdict", nil), "Verified")
-	for _, path := range []string{"/runs/run-b", "/runs/run-b/verdict", "/runs/run-b/row?at=turn:1", "/compare?a=run-a&b=run-b", "/compare?a=run-b"} {
+	for _, path := range []string{
+		"/runs/run-b", "/runs/run-b/verdict", "/runs/run-b/events",
+		"/runs/run-b/row?at=turn:1", "/compare?a=run-a&b=run-b", "/compare?a=run-b",
+	} {
 		reader.expect(http.StatusNotFound, balancer+path, nil)
 	}
-	assert.NotContains(t, reader.expect(http.StatusOK, balancer+"/runs/run-b/events", nil), "by another")
 	reader.expect(http.StatusForbidden, balancer+"/ledger", nil)
 
 	auditor := newWebReader(t)
@@ -168,6 +170,5 @@ func TestLogInsAcrossGateways(t *testing.T) {
 	prompt(bob, "run-a", "written later")
 	rest, err := io.ReadAll(events)
 	require.NoError(t, err)
-	assert.Contains(t, string(rest), "event: reload")
 	assert.NotContains(t, string(rest), "written later")
 }

@@ -64,12 +64,18 @@ function follow(region) {
     const mine = (source = new EventSource(url));
     mine.onopen = () => (region.dataset.state = "connected");
     mine.onmessage = update;
-    mine.addEventListener("reload", () => location.reload());
     mine.onerror = () => {
       region.dataset.state = "reconnecting";
-      // The browser tries again by itself, but not after an error status, as from a load balancer.
-      if (mine.readyState === EventSource.CLOSED) setTimeout(() => source === mine && connect(), 3000);
+      if (mine.readyState === EventSource.CLOSED) setTimeout(recover, 2000);
     };
+  }
+
+  // The browser reconnects by itself, but not after an error status. One that waiting will
+  // not mend, such as the end of the log-in, the page itself explains.
+  async function recover() {
+    const answer = await fetch(location.href, { method: "HEAD" }).catch(() => null);
+    if (answer && [401, 403, 404].includes(answer.status)) location.reload();
+    else connect();
   }
 
   document.addEventListener("visibilitychange", connect);
