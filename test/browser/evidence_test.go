@@ -11,8 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelcol-claude/otelcol-claude/internal/anchor"
 	"github.com/otelcol-claude/otelcol-claude/internal/home"
 	"github.com/otelcol-claude/otelcol-claude/internal/store/storetest"
+	"github.com/otelcol-claude/otelcol-claude/test/rig"
 )
 
 func TestLogInByTokenAndOut(t *testing.T) {
@@ -65,7 +67,8 @@ func TestErasure(t *testing.T) {
 	b.sees("#talk", "This session was erased")
 	b.sees("#verdict", "erased on the record")
 	assert.Contains(t, verifyBundle(b), basicRun)
-	b.visit("/")
+	inspect(b, "erased-run", "/runs/"+basicRun)
+	inspect(b, "erased-list", "/")
 	b.sees(".session", "erased")
 	assert.NotContains(t, b.texts("main")[0], "Add tax")
 
@@ -89,6 +92,7 @@ func TestErasure(t *testing.T) {
 	b.follow("a", "Erase…")
 	b.sees("[role=alert]", "A legal hold forbids")
 	assert.Empty(t, b.texts("button.danger"))
+	inspect(b, "held", "/erase?run="+firstTry)
 }
 
 // verifyBundle exports the page's bundle, and returns what verify-bundle says of it.
@@ -103,8 +107,8 @@ func verifyBundle(b *tab) string {
 	return checked.Stdout
 }
 
-func TestDamageIsShown(t *testing.T) {
-	m := start(t)
+func TestScheduledVerificationRaisesTheBanner(t *testing.T) {
+	m := start(t, "--set=extensions.ledger.verify_interval=1s")
 	send(m, capture(t, "basic", "dev", "laptop", tuesday()))
 	b := logIn(t, m, "UTC")
 	b.follow("nav a", "Ledger")
@@ -113,11 +117,39 @@ func TestDamageIsShown(t *testing.T) {
 	assert.Empty(t, b.texts(".alarm"))
 
 	storetest.Exec(t, m.DSN(), `UPDATE contents SET payload = x'00' WHERE idx = 5`)
-	b.follow("button", "Verify now")
-	b.sees("#verdict", "Verification failed")
-	b.sees("#verdict li", "Entry 5")
-	b.follow("nav a", "Sessions")
-	b.sees(".alarm", "entry 5")
+	b.reloadsUntil("/", ".alarm", "entry 5")
 	b.follow(".session a", "Add tax")
 	b.sees("#verdict", "Verification failed")
+	inspect(b, "damaged-run", "/runs/"+basicRun)
+	b.follow(".alarm a", "See the ledger")
+	b.sees("#verdict li", "Entry 5")
+	inspect(b, "damaged-ledger", "/ledger")
+}
+
+func TestWitnessIsShown(t *testing.T) {
+	startChromium(t)
+	witness, m := rig.NewWitness(t), rig.New(t)
+	require.NoError(t, m.Home.Make())
+	require.NoError(t, os.WriteFile(m.Home.Path(anchor.PolicyFile), []byte(witness.Policy), 0o600))
+	m.Start("--set=extensions.ledger.anchors.interval=100ms")
+	send(m, capture(t, "basic", "dev", "laptop", tuesday()))
+	b := logIn(t, m, "UTC")
+	b.reloadsUntil("/", ".alarm", "refuses")
+
+	witness.AddLedger(m.Token(home.PublicKey))
+	b.reloadsUntil("/runs/"+basicRun+"/verdict", ".verdict", "Rests on witnesses")
+	b.reloadsUntil("/ledger", "body:not(:has(.alarm)) #witnesses", "cosigning")
+
+	witness.Stop()
+	send(m, capture(t, "mcp", "dev", "laptop", tuesday()))
+	b.reloadsUntil("/", ".alarm", "out of reach")
+	inspect(b, "witness", "/ledger")
+}
+
+func (b *tab) reloadsUntil(path, selector, text string) {
+	b.t.Helper()
+	b.m.Until(path+" shows "+text, func() bool {
+		b.visit(path)
+		return evaluate[bool](b, "Boolean(%s)", find(selector, text))
+	})
 }

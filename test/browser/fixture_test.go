@@ -30,11 +30,11 @@ const (
 
 type object = map[string]any
 
-func start(t *testing.T) *rig.Machine {
+func start(t *testing.T, args ...string) *rig.Machine {
 	t.Helper()
 	startChromium(t) // which may skip the test
 	m := rig.New(t)
-	m.Start()
+	m.Start(args...)
 	return m
 }
 

@@ -41,11 +41,11 @@ func TestHostileTextIsInert(t *testing.T) {
 
 	b := logIn(t, m, "UTC")
 	run, quoted := "/runs/"+url.PathEscape(ids[0]), url.QueryEscape(ids[0])
-	for _, page := range []string{
+	for i, page := range []string{
 		"/", "/?project=" + url.QueryEscape(name), "/?since=" + url.QueryEscape(script), "/search?outputs=true&q=" + url.QueryEscape(script),
 		"/usage", "/memory", "/compare", "/compare?a=" + quoted + "&b=" + url.QueryEscape(ids[1]), "/erase?run=" + quoted, run,
 	} {
-		b.visit(page)
+		inspect(b, fmt.Sprint("hostile-", i), page)
 		evaluate[bool](b, `document.querySelectorAll("main details").forEach(d => d.open = true), true`)
 		b.await(`![...document.querySelectorAll("[data-src]")].some(part => !part.querySelector(".detail, h2"))`)
 

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var screenshots = flag.String("screenshots", "", "`folder` in which TestPagesFit leaves a picture of every page")
+var screenshots = flag.String("screenshots", "", "`folder` in which the tests leave pictures of the pages")
 
 // TestPagesFit opens every page, empty and full, on a desk and on a phone.
 func TestPagesFit(t *testing.T) {
@@ -40,11 +40,12 @@ func TestPagesFit(t *testing.T) {
 	}
 }
 
+// inspect opens a page, and leaves it wide.
 func inspect(b *tab, name, path string) {
 	b.visit(path)
 	b.await(`!document.querySelector("[aria-busy]")`)
-	for size, width := range map[string]int64{"wide": 1280, "narrow": 375} {
-		b.do(chromedp.EmulateViewport(width, 800))
+	for i, size := range []string{"narrow", "wide"} {
+		b.do(chromedp.EmulateViewport([]int64{375, 1280}[i], 800))
 		assert.False(b.t, evaluate[bool](b, `document.documentElement.scrollWidth > innerWidth`), "%s scrolls sideways when %s", name, size)
 		if *screenshots != "" {
 			photograph(b, name+"-"+size, "light")
