@@ -120,7 +120,9 @@ func TestCompressionBombs(t *testing.T) {
 	var wg sync.WaitGroup
 	for _, r := range routes(m) {
 		for range 16 {
-			wg.Go(func() { assert.Equal(t, http.StatusRequestEntityTooLarge, post(t, r.url, token, "gzip", bytes.NewReader(bomb))) })
+			wg.Go(func() {
+				assert.Equal(t, http.StatusRequestEntityTooLarge, post(t, r.url, token, "gzip", bytes.NewReader(bomb)))
+			})
 		}
 	}
 	wg.Wait()
