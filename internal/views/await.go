@@ -73,6 +73,9 @@ func (v *Views) await(ctx context.Context, thorough bool, done func(p progress, 
 		if target < 0 && s.damage == nil {
 			target = s.size
 		}
+		if thorough && err == nil && !errors.As(s.damage, new(ledger.Damage)) {
+			err = s.damage // an outage may end in a moment, and what was missed would then matter
+		}
 		late := time.Now().After(deadline)
 		switch {
 		case ctx.Err() != nil:

@@ -67,7 +67,7 @@ func (c *check) all(ctx context.Context) error {
 	for next := int64(0); err == nil && next < c.began.filed; {
 		yield := c.yielding(ctx)
 		err = c.inLedger(ctx, func(view *ledger.View) (err error) {
-			next, err = readBatch(ctx, view, c.rules, next, c.began.filed, c.expect)
+			next, err = readBatch(ctx, view, c.rules, pipeline{}, next, c.began.filed, c.expect)
 			return err
 		})
 		yield()

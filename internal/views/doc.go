@@ -8,8 +8,8 @@
 // Outputs are never copied: queries read them from the ledger.
 //
 //	database.go, sqlite.go, postgres.go, state.go   storage
-//	fact.go, text.go, chunk.go, file.go             filing
-//	fold.go, summary.go, block.go, settle.go        settling
+//	fact.go, passage.go, chunk.go, file.go          filing
+//	fold.go, snapshot.go, block.go, settle.go       settling
 //	follow.go, await.go, check.go                   when each is done
 //	filter.go, answers.go, and the rest             the queries
 package views

@@ -2,6 +2,7 @@ package views
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"hash/crc32"
 	"slices"
@@ -21,7 +22,7 @@ import (
 type fact struct {
 	Index, Position int64
 	Received        int64
-	Lag             int64  // from when the sender says that it happened
+	Date            int64  // as the sender has it, or else Received
 	Run             string // empty if the entry could not be read
 	Sender          string
 	Erasure         bool
@@ -72,11 +73,9 @@ func newFact(e ledger.Entry, rules *flagger) fact {
 	}
 	bare.Run, bare.Sender = r.Run(), text(r.Attributes(), attr.Sender)
 	f := bare
-	if date := r.Date(); !date.IsZero() {
-		f.Lag = f.Received - date.UnixMicro()
-	}
+	f.Date = cmp.Or(r.Date(), e.Time).UnixMicro()
 	if !survive(func() {
-		observations, contents := session.Observe(r, e.Index), session.Contents(r)
+		observations, contents := session.Read(r, e.Index)
 		f.Observations, f.Digests, f.Secrets = observations, Digests(r), fingerprints(e.Payload)
 		f.Notes, f.Unreadable = notesOf(r, contents, rules, f.Secrets), false
 	}) {

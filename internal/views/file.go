@@ -1,6 +1,7 @@
 package views
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,29 +17,52 @@ const (
 	batchBytes   = 16 << 20
 )
 
-// readBatch visits one batch of the entries with from <= index < to, each with its encodeFact,
-// and returns where the next begins.
-func readBatch(ctx context.Context, v *ledger.View, rules *flagger, from, to int64, visit func(e ledger.Entry, encoded []byte)) (int64, error) {
+// readBatch visits one batch of the entries with from <= index < to, each without its content
+// and with its encodeFact, and returns where the next begins.
+func readBatch(ctx context.Context, v *ledger.View, rules *flagger, p pipeline, from, to int64, visit func(e ledger.Entry, encoded []byte)) (int64, error) {
 	indexes := make([]int64, min(to-from, batchEntries))
 	for i := range indexes {
 		indexes[i] = from + int64(i)
 	}
-	next, size := from+int64(len(indexes)), 0
+	var gathered []ledger.Entry
+	next, payloads, facts := from+int64(len(indexes)), 0, 0
+	start := func() error {
+		entries := gathered
+		gathered, payloads = nil, 0
+		return p.start(func() func() error {
+			encoded := make([][]byte, len(entries))
+			for i, e := range entries {
+				encoded[i], entries[i].Payload = encodeFact(e, rules), nil
+			}
+			return func() error {
+				for i, e := range entries {
+					visit(e, encoded[i])
+					facts += len(encoded[i])
+				}
+				return nil
+			}
+		})
+	}
 	errFull := errors.New("the batch is full")
 	err := v.Entries(ctx, indexes, func(e ledger.Entry) error {
-		encoded := encodeFact(e, rules)
-		visit(e, encoded)
-		if size += len(encoded); size >= batchBytes {
-			next = e.Index + 1
+		if facts >= batchBytes {
+			next = e.Index
 			return errFull
 		}
-		return nil
+		e.Salt, e.Payload = nil, bytes.Clone(e.Payload)
+		if gathered, payloads = append(gathered, e), payloads+len(e.Payload); payloads < jobBytes {
+			return nil
+		}
+		return start()
 	})
 	if err != nil && !errors.Is(err, errFull) {
 		return 0, fmt.Errorf("read entries from %d: %w", from, err)
 	}
-	return next, nil
+	return next, errors.Join(start(), p.finish(0))
 }
+
+// jobBytes is how much content is decoded in one job of a pipeline.
+const jobBytes = 128 << 10
 
 // arrival is what one batch has of one run.
 type arrival struct {
@@ -48,14 +72,14 @@ type arrival struct {
 }
 
 // file adds the facts of the next batch. An erasure in it is applied to every table at once.
-func (v *Views) file(t *tx, view *ledger.View) error {
+func (v *Views) file(t *tx, view *ledger.View, p pipeline) error {
 	rules, err := t.flagger()
 	if err != nil {
 		return err
 	}
 	var arrivals []*arrival
 	byRun := map[ledger.Hash]*arrival{}
-	next, err := readBatch(t.ctx, view, rules, t.filed, view.Head.Size, func(e ledger.Entry, encoded []byte) {
+	next, err := readBatch(t.ctx, view, rules, p, t.filed, view.Head.Size, func(e ledger.Entry, encoded []byte) {
 		if encoded == nil {
 			return
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/when"
 )
 
-// The length of a page, unless a query asks for another, and the longest that it may ask for.
+// The length of a page, unless a query asks for another, and the longest that it gets.
 const (
 	DefaultLimit = 50
 	MaxLimit     = 1000
@@ -41,7 +41,7 @@ type Page struct {
 	Cursor string // the Next of the page before
 }
 
-func (p Page) limit() int { return cmp.Or(p.Limit, DefaultLimit) }
+func (p Page) limit() int { return min(cmp.Or(p.Limit, DefaultLimit), MaxLimit) }
 
 // RunsQuery selects runs.
 type RunsQuery struct {
@@ -116,7 +116,7 @@ func ParseFilter(values url.Values, now time.Time) (Filter, error) {
 // ParseTimelineQuery reads the parameters from, at and limit.
 func ParseTimelineQuery(values url.Values) (TimelineQuery, error) {
 	p := &parser{values: values}
-	q := TimelineQuery{From: p.number("from", 0, 1<<31-1), At: values.Get("at"), Limit: p.page().Limit}
+	q := TimelineQuery{From: p.number("from", 0), At: values.Get("at"), Limit: p.page().Limit}
 	return q, p.err
 }
 
@@ -165,14 +165,14 @@ func (p *parser) filter() Filter {
 }
 
 func (p *parser) page() Page {
-	return Page{Limit: p.number("limit", 1, MaxLimit), Cursor: p.text("cursor")}
+	return Page{Limit: p.number("limit", 1), Cursor: p.text("cursor")}
 }
 
-func (p *parser) number(name string, least, most int) int {
+func (p *parser) number(name string, least int) int {
 	text := p.text(name)
 	n, err := strconv.Atoi(text)
-	if text != "" && (err != nil || n < least || n > most) {
-		p.fail(name, "%+q is not a number from %d to %d", text, least, most)
+	if text != "" && (err != nil || n < least) {
+		p.fail(name, "%+q is not a whole number of at least %d", text, least)
 	}
 	return n
 }

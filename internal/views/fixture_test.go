@@ -49,6 +49,7 @@ type world struct {
 }
 
 func each(t *testing.T, test func(t *testing.T, w *world)) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, newDSN func() string) { test(t, newWorld(t, newDSN())) })
 }
 

@@ -2,16 +2,19 @@ package views
 
 import (
 	"hash/maphash"
+	"sync"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/flags"
 )
 
-// A flagger applies the flag rules, once to a call that several hooks repeat.
+// A flagger applies the flag rules, once to a call that several hooks repeat. It is safe for concurrent use.
 type flagger struct {
 	table *flags.Table
 	seed  maphash.Seed
+
+	mu    sync.Mutex
 	known map[uint64][]string
 }
 
@@ -25,7 +28,7 @@ func (s *state) flagger() (*flagger, error) {
 	if err != nil {
 		return nil, malformed(err)
 	}
-	return &flagger{table, maphash.MakeSeed(), map[uint64][]string{}}, nil
+	return &flagger{table: table, seed: maphash.MakeSeed(), known: map[uint64][]string{}}, nil
 }
 
 func (f *flagger) check(call flags.Call) []string {
@@ -38,13 +41,18 @@ func (f *flagger) check(call flags.Call) []string {
 		}
 		maphash.WriteComparable(&h, [...]string{key, value.Type().String(), value.AsString()})
 	}
+	f.mu.Lock()
 	names, ok := f.known[h.Sum64()]
-	if !ok {
-		if len(f.known) >= batchEntries {
-			clear(f.known)
-		}
-		names = f.table.Check(call)
-		f.known[h.Sum64()] = names
+	f.mu.Unlock()
+	if ok {
+		return names
 	}
+	names = f.table.Check(call)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.known) >= batchEntries {
+		clear(f.known)
+	}
+	f.known[h.Sum64()] = names
 	return names
 }

@@ -56,7 +56,7 @@ func (v *Views) Follow(ctx context.Context) {
 			pause(ctx, v.poll, v.hurry, grown)
 			rest = max(time.Until(rested), leastRest)
 		}
-		if closed(grown) && v.waiting.Load() == 0 {
+		if f.busy = closed(grown); f.busy && v.waiting.Load() == 0 {
 			pause(ctx, rest, v.hurry, nil)
 		}
 	}
@@ -113,6 +113,7 @@ type follower struct {
 	*Views
 	setsRules bool
 	batches   int
+	busy      bool // the ledger has grown since the last step began
 	mended    bool // the tables were discarded, and nothing has gone right since
 }
 
@@ -195,7 +196,10 @@ func (f *follower) advance(t *tx, view *ledger.View) error {
 			return err
 		}
 	}
-	return f.file(t, view)
+	if f.busy {
+		return f.file(t, view, pipeline{})
+	}
+	return f.file(t, view, wide())
 }
 
 // scrub removes from the files what was forgotten up to an epoch.

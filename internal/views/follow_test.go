@@ -62,6 +62,16 @@ func TestARecordThatCannotBeDecodedStallsNothing(t *testing.T) {
 	})
 }
 
+func TestABacklogOfLargeEntriesIsFiledInSeveralBatches(t *testing.T) {
+	w := newWorld(t, storetest.SQLite(t))
+	for i := range 20 {
+		w.append("", w.prompt("run", strings.Repeat("x", 1<<20)+fmt.Sprint(" end-", i)))
+	}
+	require.NoError(t, w.CatchUp(w.ctx))
+	assert.Len(t, w.search("q=+end-"), 20)
+	assert.Equal(t, 20, w.story("run").Run.Turns)
+}
+
 func TestErasureLeavesNothingInTheViews(t *testing.T) {
 	each(t, func(t *testing.T, w *world) {
 		const runs = 12

@@ -14,7 +14,7 @@ import (
 
 func TestABadParameterIsNamed(t *testing.T) {
 	for _, query := range []string{
-		"limit=0", "limit=1001", "limit=ten", "since=whenever", "until=2026-13-45", "tz=Mars/Olympus", "tz=../../etc/passwd",
+		"limit=0", "limit=-1", "limit=ten", "since=whenever", "until=2026-13-45", "tz=Mars/Olympus", "tz=../../etc/passwd",
 		"outcome=fine", "outputs=perhaps", "headless=2", "secret=AKIAIOSFODNN7",
 	} {
 		values, _ := url.ParseQuery(query)
@@ -91,7 +91,7 @@ func FuzzStoredRows(f *testing.F) {
 		if err := eachItem(stored, sieves, func(it *item) { s.match(it) }); err != nil {
 			require.ErrorIs(t, err, errMalformed)
 		}
-		if err := new(folding).take(stored, 1<<62); err != nil {
+		if err := new(pipeline).start(new(folding).take(stored, 1<<62)); err != nil {
 			require.ErrorIs(t, err, errMalformed)
 		}
 	})

@@ -91,6 +91,9 @@ func around(text, needle []byte) string {
 	return string(text)
 }
 
+// longestNeedle is how much of a text the database looks for. It takes time in proportion, at worst.
+const longestNeedle = 64
+
 // blocksQuery returns the query for the blocks that may have a candidate. Its last
 // arguments are left for the place of the last block read, and the number to read.
 func (s *search) blocksQuery(scope Scope) (string, []any, error) {
@@ -114,7 +117,7 @@ func (s *search) blocksQuery(scope Scope) (string, []any, error) {
 	}
 	for _, needle := range needles {
 		if len(needle) > 0 {
-			c.add(s.contains("b.items"), needle)
+			c.add(s.contains("b.items"), needle[:min(len(needle), longestNeedle)])
 		}
 	}
 	return `SELECT b.newest, b.run, b.n, r.id, r.terms, b.items, ` + sieves + ` FROM view_blocks b CROSS JOIN view_runs r` + c.String() +

@@ -55,7 +55,7 @@ type settling struct {
 func (v *Views) settle(t *tx, group []int64, c *cache) (changed map[int64]bool, err error) {
 	s := settling{t, v, group, t.foldings(c), map[*table][]row{}, map[int64]bool{}}
 	defer s.foldings.release()
-	if err := s.foldings.load(group...); err != nil {
+	if err := s.foldings.load(pipeline{}, group...); err != nil {
 		return nil, err
 	}
 	seniors, displaced, err := s.rank()
@@ -187,7 +187,7 @@ func (s *settling) machine(o *session.Session) int64 {
 func (s *settling) inContext(f *folding, seniors []int64, links map[int64]bool) (*snapshot, error) {
 	var others session.Context
 	var context []byte
-	if err := s.foldings.load(seniors...); err != nil {
+	if err := s.foldings.load(pipeline{}, seniors...); err != nil {
 		return nil, err
 	}
 	byID := map[string]*session.Builder{}

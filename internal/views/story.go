@@ -65,7 +65,7 @@ func (v *Views) open(t *tx, scope Scope, id string) (*Story, error) {
 	run := t.keyOfRun(id)
 	fs := t.foldings(&v.cache)
 	defer fs.release()
-	if err := fs.load(run); err != nil {
+	if err := fs.load(wide(), run); err != nil {
 		return nil, err
 	}
 	if f := fs.byRun[run]; f.id != id || !scope.admits(f.owner) {
@@ -112,7 +112,7 @@ func (s *Story) Rows() []Row { return s.snap.rows }
 // Timeline returns a page of the conversation.
 func (s *Story) Timeline(q TimelineQuery) Timeline {
 	rows, limit := s.Rows(), Page{Limit: q.Limit}.limit()
-	page := Timeline{RunID: s.Run.ID, Version: s.Run.Version, From: min(q.From, len(rows)), Total: len(rows), Freshness: s.Freshness}
+	page := Timeline{RunID: s.Run.ID, Version: s.Run.Version, From: min(max(q.From, 0), len(rows)), Total: len(rows), Freshness: s.Freshness}
 	if i := s.find(q.At); i >= 0 {
 		page.From, page.At = i-i%limit, rows[i].ID
 	}

@@ -66,8 +66,8 @@ func (v *Views) earlier(ctx context.Context, s *Story, version int64) (snap *sna
 		return nil, nil
 	}
 	err = v.snapshot(ctx, func(t *tx) error {
-		var f folding
-		err := t.eachChunk(`run = ?`, []any{t.keyOfRun(s.Run.ID)}, func(_ int64, chunk []byte) error { return f.take(chunk, version) })
+		f, p := new(folding), pipeline{}
+		err := t.eachChunk(`run = ?`, []any{t.keyOfRun(s.Run.ID)}, func(_ int64, chunk []byte) error { return p.start(f.take(chunk, version)) })
 		if err == nil && f.builder != nil && f.version == version {
 			snap, err = f.build(s.snap.context, v.prices)
 		}
