@@ -29,12 +29,28 @@ func (s *server) previewErasure(v *visit) error {
 	if err != nil {
 		return err
 	}
+	return s.preview(v, selection)
+}
+
+// previewTextErasure narrows the query's runs to a text, which is posted so that it stays out of history and logs.
+func (s *server) previewTextErasure(v *visit) error {
+	selection, err := parseSelection(v.Query)
+	if err != nil {
+		return err
+	}
+	if selection.Entries, selection.Text = nil, strings.TrimSpace(v.r.PostFormValue("text")); selection.Text == "" {
+		return views.BadQuery{Parameter: "text", Problem: "give the text to erase"}
+	}
+	return s.preview(v, selection)
+}
+
+func (s *server) preview(v *visit, selection evidence.Selection) error {
 	plan, err := s.Evidence.Preview(v.ctx, selection)
 	if err != nil {
 		return err
 	}
 	page := newErasePage(plan, selection)
-	page.Confirmed = selectionQuery(evidence.Selection{Runs: plan.RunIDs(), Entries: selection.Entries})
+	page.Confirmed = selectionQuery(evidence.Selection{Runs: plan.RunIDs(), Entries: selection.Entries, Text: selection.Text})
 	page.Described = map[string]*views.Run{}
 	for _, run := range plan.Runs[:min(len(plan.Runs), describedRuns)] {
 		list, err := s.Views.Runs(v.ctx, v.Caller.Scope(), views.RunsQuery{Prefix: run.RunID})
@@ -73,7 +89,7 @@ func newErasePage(plan evidence.Plan, selection evidence.Selection) erasePage {
 }
 
 func parseSelection(values url.Values) (evidence.Selection, error) {
-	selection := evidence.Selection{Runs: values["run"], User: strings.TrimSpace(values.Get("user"))}
+	selection := evidence.Selection{Runs: values["run"], User: strings.TrimSpace(values.Get("user")), Text: values.Get("text")}
 	for _, text := range values["entry"] {
 		index, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
@@ -84,10 +100,13 @@ func parseSelection(values url.Values) (evidence.Selection, error) {
 	return selection, nil
 }
 
-// selectionQuery is the reverse of parseSelection, for runs and entries. Being percent-encoded,
+// selectionQuery is the reverse of parseSelection, but for a person. Being percent-encoded,
 // it passes through a form unchanged whatever a run's id is.
 func selectionQuery(selection evidence.Selection) string {
 	values := url.Values{"run": selection.Runs}
+	if selection.Text != "" {
+		values.Set("text", selection.Text)
+	}
 	for _, index := range selection.Entries {
 		values.Add("entry", strconv.FormatInt(index, 10))
 	}

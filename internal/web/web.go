@@ -65,6 +65,7 @@ func New(set Settings) http.Handler {
 		{"GET /ledger", api.ReadAll, s.ledger},
 		{"POST /ledger/verify", api.ReadAll, s.verifyNow},
 		{"GET /erase", api.Admin, s.previewErasure},
+		{"POST /erase/text", api.Admin, s.previewTextErasure},
 		{"POST /erase", api.Admin, s.erase},
 		{"/", api.Anyone, func(*visit) error { return errNoPage }},
 	} {

@@ -35,7 +35,7 @@ func TestLogInByTokenAndOut(t *testing.T) {
 func TestErasure(t *testing.T) {
 	m := start(t)
 	s := newScript(firstTry, "dev", "billing", tuesday())
-	s.prompt("Deploy")
+	s.prompt("Deploy with open-sesame")
 	s.tool("Bash", object{"command": "deploy --phrase slipped-through"}, "ok")
 	s.tool("Bash", object{"command": "make test"}, "ok")
 	send(m, slices.Concat(s.take(), capture(t, "basic", "dev", "laptop", tuesday()), capture(t, "resume", "qa", "desk-2", tuesday())))
@@ -57,6 +57,16 @@ func TestErasure(t *testing.T) {
 	b.follow(".plan a", "")
 	b.sees(".note", "a secret slipped through")
 	assert.Equal(t, []string{"make test"}, b.texts(".what"))
+
+	// Some text, of which the hook and the transcript each have a copy.
+	b.follow("a", "Erase…")
+	b.leave(func() { b.fill("text", "open-sesame"+kb.Enter) })
+	b.sees("h1", "Erase 2 entries")
+	assert.NotContains(t, evaluate[string](b, `location.href`), "sesame")
+	confirm("so did another")
+	_, entries := m.Get("/api/runs/" + firstTry + "/entries")
+	assert.NotRegexp(t, "open-sesame|--phrase", entries)
+	assert.Contains(t, entries, "make test")
 
 	// A run, whose bundle then still verifies.
 	b.visit("/runs/" + basicRun)

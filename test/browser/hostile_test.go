@@ -28,6 +28,7 @@ func TestHostileTextIsInert(t *testing.T) {
 	ids := []string{"one/" + name, "two?" + name}
 	for i, id := range ids {
 		s := newScript(id, name, name, tuesday())
+		s.take() // its start, which would name another host and branch
 		s.Host, s.Label, s.Project.Branch = name, name, name
 		s.add(envelope.Memory, object{"path": "/" + name, "scope": name, "content": fmt.Sprint(text, i)})
 		s.prompt(text)
