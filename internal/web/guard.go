@@ -11,7 +11,7 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/api"
 )
 
-// AnyHost, among the allowed hosts, turns the check of the Host header off.
+// AnyHost is the allowed host that turns the check of the Host header off.
 const AnyHost = "*"
 
 var securityHeaders = map[string]string{

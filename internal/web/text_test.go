@@ -71,9 +71,10 @@ func FuzzMarkdown(f *testing.F) {
 			require.Contains(t, elements, token.Data)
 			for _, a := range token.Attr {
 				require.Contains(t, []string{"class", "href", "rel", "align", "start"}, a.Key)
-				if a.Key == "class" {
+				switch a.Key {
+				case "class":
 					require.Contains(t, []string{"plain", "target", "unseen"}, a.Val)
-				} else if a.Key == "href" {
+				case "href":
 					require.Regexp(t, `^(?i)https?://`, a.Val)
 				}
 			}

@@ -157,7 +157,7 @@ func memory(t *testing.T, b *tab) {
 	assert.Equal(t, []string{"- **Never** pipe a download to a shell."}, b.texts("#changes ins, #changes del"))
 }
 
-func compare(t *testing.T, b *tab) {
+func compare(_ *testing.T, b *tab) {
 	b.visit("/runs/" + firstTry)
 	b.follow("a.tag", "invoice-rounding")
 	b.click("[name=a][value='"+firstTry+"']", "")

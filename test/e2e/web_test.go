@@ -78,6 +78,22 @@ func TestOpenLogsInOnce(t *testing.T) {
 	late.expect(http.StatusUnauthorized, m.API+"/api/verify", nil)
 }
 
+func TestOnlyAllowedHostsAreAnswered(t *testing.T) {
+	m := rig.New(t)
+	assert.Contains(t, m.Run("--set=extensions.ledger.allowed_hosts=[https://ledger.test]").Stderr, "no scheme")
+	m.Start("--set=extensions.ledger.allowed_hosts=[ledger.test]")
+	for host, want := range map[string]int{"ledger.test:443": http.StatusOK, "localhost": http.StatusOK, "other.test": http.StatusForbidden} {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, m.API+"/api/checkpoint", nil)
+		require.NoError(t, err)
+		req.Host = host
+		req.Header.Set("Authorization", "Bearer "+m.Token(home.AdminToken))
+		resp, err := newWebReader(t).Do(req)
+		require.NoError(t, err)
+		require.NoError(t, resp.Body.Close())
+		assert.Equal(t, want, resp.StatusCode, host)
+	}
+}
+
 func TestOpenStartsTheBrowser(t *testing.T) {
 	m := rig.New(t)
 	m.Start()
