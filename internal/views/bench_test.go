@@ -183,6 +183,7 @@ func BenchmarkQueries(b *testing.B) {
 				return []any{story.Answer(), story.Timeline(views.TimelineQuery{Limit: 200})}, nil
 			}
 		}
+		calls := 10_000
 		for _, page := range []struct {
 			name string
 			ask  func() (any, error)
@@ -193,6 +194,11 @@ func BenchmarkQueries(b *testing.B) {
 			{"session", open(7, false)},
 			{"long_session_first", open(long, true)},
 			{"long_session_again", open(long, false)},
+			{"long_session_after_a_call", func() (any, error) {
+				calls++
+				w.record(s.step(long, calls)...)
+				return open(long, false)()
+			}},
 			{"usage", func() (any, error) { return w.Usage(w.ctx, all, views.UsageQuery{}) }},
 			{"memory", func() (any, error) { return w.Memory(w.ctx, all, views.Filter{}) }},
 			{"search_common", search("q=GIT+grep", views.DefaultLimit)},

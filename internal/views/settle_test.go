@@ -2,6 +2,7 @@ package views_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -50,6 +51,34 @@ func TestCapturesCostTheSameHoweverTheyArrive(t *testing.T) {
 			assert.JSONEq(t, before, w.everything())
 		}
 	})
+}
+
+// The views ask only the most senior holder of each call. That must come to the same as asking every run.
+func TestForksInheritAsTheyWouldFromAllTheirRelatives(t *testing.T) {
+	for _, name := range []string{"resume", "v90_resume", "killed_resumed"} {
+		byRun, builders := map[string][]envelope.Event{}, map[string]*session.Builder{}
+		for _, e := range capturetest.Transcripts(t, testenv.Capture(name)) {
+			r := capturetest.Records(t, e)[0]
+			if builders[r.Run()] == nil {
+				builders[r.Run()] = session.NewBuilder(r.Run())
+			}
+			builders[r.Run()].Add(session.Observe(r, session.NoEntry)...)
+			byRun[r.Run()] = append(byRun[r.Run()], e)
+		}
+		ids := slices.Sorted(maps.Keys(byRun))
+		for range 2 {
+			w := newWorld(t, storetest.SQLite(t))
+			for _, id := range ids {
+				w.record(byRun[id]...)
+			}
+			for id, b := range builders {
+				want := b.Build(session.Context{Inheritance: b.Inherit(slices.Collect(maps.Values(builders))...)})
+				got := w.story(id).Session
+				assert.Equal(t, []any{want.ForkOf, want.Usage, len(want.Tools)}, []any{got.ForkOf, got.Usage, len(got.Tools)}, "%s %s", name, id)
+			}
+			slices.Reverse(ids)
+		}
+	}
 }
 
 // Old clients copy a parent's history into a fork without marking it.
