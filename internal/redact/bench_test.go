@@ -23,7 +23,7 @@ func BenchmarkHostile(b *testing.B) {
 	for _, unit := range []string{
 		"a", `"`, `\`, "[", "password", "password ", "password=", "key=", `key="`, `token:\"`, "password is ", "secret:\n", "sk-", "-eyJ", "eyJa.",
 		"://", "a://b:", "a:b@", "mysql -p", "curl ", "echo ", "Cookie: a=", "login(", "kind: Secret\ndata:\n", "\x1b[0m", "[CUT:1 bytes]",
-		pemHeader, "-----END PRIVATE KEY-----\n", "login a ", `"kty"`, "<password>",
+		pemHeader, "-----END PRIVATE KEY-----\n", "login a ", `"kty"`, "<password>", "mhccaqeei+",
 	} {
 		units[fmt.Sprintf("%.24q", unit)] = func() string { return unit }
 	}
@@ -36,13 +36,16 @@ func BenchmarkHostile(b *testing.B) {
 			}
 			took := [2]time.Duration{time.Hour, time.Hour} // the best times, which other work has disturbed least
 			for b.Loop() {
-				for i, text := range []string{long.String()[:long.Len()/10], long.String()} {
+				// Ten short runs against one long, so that a busy machine interrupts both as often.
+				for i, parts := range []int{10, 1} {
 					start := time.Now()
-					r.Text(text)
+					for range parts {
+						r.Text(long.String()[:long.Len()/parts])
+					}
 					took[i] = min(took[i], time.Since(start))
 				}
 			}
-			b.ReportMetric(float64(took[1])/float64(took[0]), "x-time")
+			b.ReportMetric(10*float64(took[1])/float64(took[0]), "x-time")
 			b.ReportMetric(float64(long.Len())/1e6/took[1].Seconds(), "MB/s")
 		})
 	}

@@ -38,7 +38,10 @@ func (sc *scanner) holdsKeyLine(start, end int, last bool) bool {
 
 // isKeyText reports whether a run of base64 characters is not a word, a path or a digest.
 func isKeyText(run string) bool {
-	return has(run, upper) && !(len(run) >= 8 && readsAsWords(run) && !strings.HasPrefix(run, "MI")) && (len(run) >= 8 || !only(run, letter) || has(run[1:], upper))
+	if len(run) < 8 {
+		return has(run, upper) && (!only(run, letter) || has(run[1:], upper))
+	}
+	return has(run, upper) && (!readsAsWords(run) || strings.HasPrefix(run, "MI")) // as DER sequences start
 }
 
 // keyBody reports the runs of base64 that follow i, up to an end marker or other text. Only
@@ -51,7 +54,7 @@ func (sc *scanner) keyBody(i int) {
 			sc.add(first, last, kindPrivateKey, byShape)
 		}
 	}
-	for i < len(sc.s) && i-last < maxGap && !sc.sees(i, "--end") && !sc.sees(i, "-- end") && !sc.sees(i, "--begin") {
+	for i < len(sc.s) && i-last < maxGap && !sc.atArmorLine(i) {
 		if !is(sc.s[i], base64Set) || sc.s[i] == '+' && sc.at(i-1) == '\n' && first < 0 {
 			i++
 			continue
@@ -67,10 +70,18 @@ func (sc *scanner) keyBody(i int) {
 		i = end
 	}
 	flush()
-	sc.resume.pem = max(sc.resume.pem, last)
+	sc.resume.pem = max(sc.resume.pem, i)
 	if sc.sees(i, "--end") {
 		sc.resume.pem = sc.skip(i, hyphen|upper|blank|digit)
 	}
+}
+
+func (sc *scanner) atArmorLine(i int) bool {
+	if !sc.sees(i, "--") {
+		return false
+	}
+	i = sc.skip(i+2, blank)
+	return sc.sees(i, "end") || sc.sees(i, "begin")
 }
 
 // isShortKeyLine reports whether a short run is a body's last line, or one that was cut off.

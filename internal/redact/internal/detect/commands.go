@@ -21,6 +21,7 @@ type command struct {
 	operand int
 }
 
+//nolint:misspell // Mosquitto is spelled so.
 var commands = []command{
 	{names: " mysql mysqldump mysqladmin mysqlimport mysqlsh mysqlcheck mysqlpump mariadb mariadb-dump mariadb-admin 7z 7za 7zz rar unrar ", attached: " -p "},
 	{names: " mysqladmin ", after: "password", operand: 1},

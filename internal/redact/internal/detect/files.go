@@ -134,7 +134,7 @@ func (sc *scanner) fileValue(start, end int) {
 		}
 		v = v[:n]
 	}
-	if has(v, alnum) && !among(v, " true false null ") && !(v[0] == '$' && isReference(v)) {
+	if has(v, alnum) && !among(v, " true false null ") && (v[0] != '$' || !isReference(v)) {
 		sc.add(start, start+len(v), kindFile, byFile)
 	}
 }

@@ -91,16 +91,20 @@ func (sc *scanner) recall() {
 		return
 	}
 	var window uint64
+	done := 0
 	for i := range len(sc.s) {
 		window = window<<8 | uint64(sc.s[i])
 		start := i + 1 - minKnown
-		if word, bit := filterBit(window); k.filter[word]&bit == 0 || start < 0 {
+		if word, bit := filterBit(window); k.filter[word]&bit == 0 || start < done {
 			continue
 		}
 		for _, length := range k.lengths[sc.s[start:i+1]] {
-			if kind, ok := k.kinds[sc.ahead(start, length)]; ok && start+length <= len(sc.s) && !sc.isAction(start, start+length) {
-				sc.add(start, start+length, kind, byMemory)
+			if _, ok := k.kinds[sc.ahead(start, length)]; ok && start+length <= len(sc.s) {
+				done = max(done, start+length)
 			}
+		}
+		if done > start && !sc.isAction(start, done) {
+			sc.add(start, done, k.kinds[sc.s[start:done]], byMemory)
 		}
 	}
 }

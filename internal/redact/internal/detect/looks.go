@@ -44,7 +44,7 @@ func isTechnical(v string) bool {
 
 // looksGenerated reports whether one word is mostly not made of words.
 func looksGenerated(v string) bool {
-	return len(v) >= 10 && !has(v, space) && has(v, letter) && !readsAsWords(v) && !(has(v, digit) && len(v) < 20 && isTechnical(v))
+	return len(v) >= 10 && !has(v, space) && has(v, letter) && !readsAsWords(v) && (len(v) >= 20 || !has(v, digit) || !isTechnical(v))
 }
 
 // readsAsWords reports whether most letters and digits of a text are in pronounceable words.
