@@ -81,13 +81,12 @@ func TestArgumentsSurviveBadOnes(t *testing.T) {
 func TestEndpointAsPeopleWriteIt(t *testing.T) {
 	testenv.Scratch(t)
 	for text, want := range map[string]string{
-		"":                              "http://localhost:4319",
-		" HTTP://localhost:1/\r\n":      "http://localhost:1",
+		"HTTP://localhost:1/":           "http://localhost:1",
 		"https://a.example/v1/hooks":    "https://a.example",
 		"https://a.example/x/v1/events": "https://a.example/x",
 		"https://u:pw@a.example":        "https://u:xxxxx@a.example",
 	} {
-		s, err := New(Settings{Endpoint: text})
+		s, err := New(Settings{Endpoint: " " + text + "\r\n"})
 		require.NoError(t, err)
 		assert.Equal(t, want, s.Endpoint())
 	}

@@ -166,19 +166,18 @@ func TestOnlyAbandonedFilesAreSwept(t *testing.T) {
 func TestRacingWritersAndDrainersLoseNothing(t *testing.T) {
 	s, _ := open(t)
 	var seen sync.Map
-	deliver := func(_ context.Context, events []envelope.Event) ([]envelope.Rejection, error) {
-		for _, e := range events {
-			seen.Store(e.ID, len(e.Body))
-		}
-		return nil, nil
-	}
 	var all sync.WaitGroup
 	for n := range 50 {
 		all.Go(func() {
 			e := event("run", n)
 			e.Body = []byte(strings.Repeat("x", 200_000))
 			assert.NoError(t, s.Put(spool.Local, e))
-			result, err := s.Drain(t.Context(), spool.Any, deliver)
+			result, err := s.Drain(t.Context(), spool.Any, func(_ context.Context, events []envelope.Event) ([]envelope.Rejection, error) {
+				for _, e := range events {
+					seen.Store(e.ID, len(e.Body))
+				}
+				return nil, nil
+			})
 			assert.NoError(t, err)
 			assert.Zero(t, result.SetAside, "no drainer sees half a file")
 		})
