@@ -186,11 +186,19 @@ func (a *Evidence) eraseRun(r *http.Request, caller Caller) (evidence.Plan, erro
 }
 
 func (a *Evidence) erase(r *http.Request, caller Caller) (evidence.Plan, error) {
-	body, err := readBody[ErasureRequest](r)
-	switch {
-	case err != nil:
+	body, err := readBody[struct {
+		ErasureRequest
+		Text *string `json:"text"` // to tell an empty one from none
+	}](r)
+	if err != nil {
 		return evidence.Plan{}, err
-	case body.DryRun:
+	}
+	if body.Text != nil {
+		if body.Selection.Text = *body.Text; *body.Text == "" {
+			return evidence.Plan{}, badRequest("the text must not be empty: without it whole runs are erased")
+		}
+	}
+	if body.DryRun {
 		return a.Service.Preview(r.Context(), body.Selection)
 	}
 	return a.Service.Erase(r.Context(), caller.Actor(), body.Reason, body.Selection)

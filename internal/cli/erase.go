@@ -25,17 +25,16 @@ It shows what would go, and asks, unless --yes is given. The reason cannot be er
 		Example: `  otelcol-claude erase 7d05058e --reason "ticket 4711"
   otelcol-claude erase 7d05058e --text hunter2 --reason "a password in a prompt"
   otelcol-claude erase --user dev --dry-run`,
-		Args: usage(func(cmd *cobra.Command, args []string) error {
+		Args: usage(func(_ *cobra.Command, args []string) error {
 			switch {
 			case (len(args) == 0) == (request.User == ""):
 				return errors.New("name either runs, or a person with --user")
-			case cmd.Flags().Changed("text") && request.Text == "" || cmd.Flags().Changed("entry") && len(request.Entries) == 0:
-				return errors.New("--text and --entry must not be empty: without them whole runs are erased") // as from an unset variable
 			case !request.DryRun && strings.TrimSpace(request.Reason) == "":
 				return errors.New("--reason is needed, for the record")
 			}
 			return nil
 		}),
+		ValidArgsFunction: completeRun,
 		RunE: withCustodian(func(cmd *cobra.Command, args []string, c custodian) (err error) {
 			if request.Runs = args; !request.DryRun && !yes {
 				if request.Selection, err = confirmErasure(cmd, c, request.Selection); err != nil {
@@ -52,7 +51,12 @@ It shows what would go, and asks, unless --yes is given. The reason cannot be er
 	flags := cmd.Flags()
 	flags.StringVar(&request.Reason, "reason", "", "why, for the record")
 	flags.Int64SliceVar(&request.Entries, "entry", nil, "erase only the entry of RUN with this `index`")
-	flags.StringVar(&request.Text, "text", "", "erase only the entries that hold this exact `text`")
+	flags.Func("text", "erase only the entries that hold this exact `text`", func(text string) error {
+		if request.Text = text; text == "" { // as from an unset variable
+			return errors.New("it must not be empty: without it whole runs are erased")
+		}
+		return nil
+	})
 	flags.StringVar(&request.User, "user", "", "erase every run of this `person`")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "only show what would be erased")
 	flags.BoolVarP(&yes, "yes", "y", false, "do not ask")

@@ -36,6 +36,7 @@ The export is recorded in the ledger.`,
 			}
 			return nil
 		}),
+		ValidArgsFunction: completeRun,
 		RunE: withCustodian(func(cmd *cobra.Command, args []string, c custodian) error {
 			order.Runs, order.Format = args, evidence.Format(strings.ToLower(format))
 			var warning string

@@ -37,7 +37,8 @@ or file, or nothing could be read.`,
 			}
 			return cobra.MaximumNArgs(1)(cmd, args)
 		}),
-		RunE: v.run,
+		ValidArgsFunction: completeRun,
+		RunE:              v.run,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&v.key, "key", "", "`file` with the ledger's first public key (default ledger.pub in the home)")

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +12,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otelcol-claude/otelcol-claude/internal/home"
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 	"github.com/otelcol-claude/otelcol-claude/internal/spool"
 )
@@ -41,6 +41,7 @@ func (s *Service) Erase(ctx context.Context, by, reason string, what Selection) 
 			return Plan{}, refuse(CodeHeld, "run %+q is under legal hold %d (%+q): nothing was erased", run.RunID, run.Holds[0].ID, run.Holds[0].Reason)
 		}
 	}
+	start := time.Now()
 	for i := range plan.Runs {
 		if err = s.carryOut(ctx, w, &plan.Runs[i], by, reason); err != nil {
 			s.sweepLater()
@@ -48,6 +49,9 @@ func (s *Service) Erase(ctx context.Context, by, reason string, what Selection) 
 		}
 	}
 	plan.Erased = true
+	if err = s.forgetSpooled(plan.Runs, start); err != nil {
+		plan.Notes = append(plan.Notes, describe("The spool may keep copies", err))
+	}
 	ctx, cancel := context.WithTimeout(ctx, sweepPatience)
 	defer cancel()
 	if err = s.sweep(ctx); err != nil {
@@ -69,6 +73,19 @@ func (s *Service) carryOut(ctx context.Context, w *ledger.Writer, run *PlannedRu
 	}
 	s.set.Logger.Info("Erased", zap.String("run", run.RunID), zap.Int("entries", run.Entries), zap.String("by", by))
 	return nil
+}
+
+// forgetSpooled deletes the spooled events that erasures, begun at start, have barred.
+func (s *Service) forgetSpooled(runs []PlannedRun, start time.Time) error {
+	barriers := map[string]time.Time{}
+	for _, run := range runs {
+		for _, order := range run.orders {
+			if barrier := cmp.Or(order.Barrier, start); barrier.After(barriers[run.RunID]) {
+				barriers[run.RunID] = barrier
+			}
+		}
+	}
+	return spool.Open(s.ledger.Home()).Forget(barriers)
 }
 
 // sweep removes erased bytes from the views and from the database's files.
@@ -117,21 +134,13 @@ func (s *Service) keepSweeping(ctx context.Context) {
 	}
 }
 
-// copiesElsewhere names the places in the home that may have content and that no erasure changes.
+// copiesElsewhere names the places in the home that no erasure changes.
 func (s *Service) copiesElsewhere() []string {
-	notes, dir := []string{}, s.ledger.Home()
-	waiting := spool.Open(dir)
-	stats, _ := waiting.Stats() // a spool that cannot be read is the doctor's business
-	if stats.Files > 0 {
-		notes = append(notes, "Events wait in "+dir.Path(home.Spool)+". Those of an erased run are dropped when a collector takes them.")
+	folder := s.ledger.Home().Path(RetiredFolder)
+	if retired, _ := os.ReadDir(folder); len(retired) > 0 {
+		return []string{"The earlier ledgers in " + folder + " keep what they have."}
 	}
-	if stats.SetAside > 0 {
-		notes = append(notes, "Events that a collector refused are kept in "+waiting.SetAsideDir()+", and are not erased.")
-	}
-	if retired, _ := os.ReadDir(dir.Path(RetiredFolder)); len(retired) > 0 {
-		notes = append(notes, "The earlier ledgers in "+dir.Path(RetiredFolder)+" keep what they have.")
-	}
-	return notes
+	return []string{}
 }
 
 // Erasure is an erase entry of a run.

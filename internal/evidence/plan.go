@@ -91,8 +91,8 @@ func (s *Service) selectedRuns(ctx context.Context, what Selection) ([]string, e
 		return nil, refuse(CodeBadRequest, "name either runs or a person")
 	case len(what.Entries) > 0 && (len(what.Runs) != 1 || what.Text != ""):
 		return nil, refuse(CodeBadRequest, "with entries, name the one run that they belong to, and no text")
-	case what.Entries != nil && len(what.Entries) == 0: // which must not come to mean all of them
-		return nil, refuse(CodeBadRequest, "the list of entries is empty")
+	case what.Entries != nil && len(what.Entries) == 0:
+		return nil, refuse(CodeBadRequest, "the list of entries must not be empty: without it whole runs are erased")
 	case what.User == "":
 		return what.Runs, nil
 	}

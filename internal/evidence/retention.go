@@ -54,13 +54,16 @@ func (s *Service) Expire(ctx context.Context, cutoff time.Time) error {
 	}
 	var failure error
 	var held int
+	var done []PlannedRun
 	reason := "committed before " + cutoff.UTC().Format(time.RFC3339)
 	for _, x := range expired {
 		run, err := read(ctx, s.ledger, func(v *ledger.View) (PlannedRun, error) { return x.plan(ctx, v, cutoff) })
 		if err == nil && len(run.Holds) > 0 {
 			held++
 		} else if err == nil {
-			err = s.carryOut(ctx, w, &run, "(retention)", reason)
+			if err = s.carryOut(ctx, w, &run, "(retention)", reason); err == nil {
+				done = append(done, run)
+			}
 		}
 		if failure == nil {
 			failure = err
@@ -69,10 +72,11 @@ func (s *Service) Expire(ctx context.Context, cutoff time.Time) error {
 	if held > 0 {
 		s.set.Logger.Info("Legal holds keep expired runs", zap.Int("runs", held))
 	}
-	if len(expired) > held {
-		s.sweepLater()
+	if done == nil {
+		return failure
 	}
-	return failure
+	s.sweepLater()
+	return errors.Join(failure, s.forgetSpooled(done, cutoff))
 }
 
 func findExpired(ctx context.Context, v *ledger.View, cutoff time.Time) (expired []*expiry, err error) {

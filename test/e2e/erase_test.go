@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,7 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
 	"github.com/otelcol-claude/otelcol-claude/internal/record"
+	"github.com/otelcol-claude/otelcol-claude/internal/spool"
 	"github.com/otelcol-claude/otelcol-claude/internal/store"
 	"github.com/otelcol-claude/otelcol-claude/internal/store/storetest"
 	"github.com/otelcol-claude/otelcol-claude/internal/testenv"
@@ -89,8 +92,17 @@ func TestErasingARunLeavesNothingAndNothingComesBack(t *testing.T) {
 		o.call(http.StatusBadRequest, http.MethodDelete, "/api/runs/"+erasedRun+"?reason=x&dry_run=true", "")
 		o.call(http.StatusBadRequest, http.MethodPost, "/api/erasures", `{"runs":["dd"],"reason":"x","dryrun":true}`)
 		o.call(http.StatusNotFound, http.MethodDelete, "/api/runs/absent?reason=x", "")
+		load := o.StartLoad("busy", 4) // whose commits and views keep the logs in use
+		load.Advance(50)
 		assert.Contains(t, o.call(http.StatusOK, http.MethodDelete, "/api/runs/dd56?reason=asked+for", ""), `"erased":true,"notes":[]`)
+		require.Empty(t, o.filesWith(erasedMarker))
+		load.Finish(o.Machine)
 		o.requireMarkerGone()
+
+		if store.IsPostgres(o.DSN()) { // as the manual advises
+			out, err := exec.Command(testenv.Program(t, "vacuumdb"), "--full", "--analyze", "--dbname", o.DSN()).CombinedOutput()
+			require.NoError(t, err, "%s", out)
+		}
 
 		o.expect(0, "", "import", transcript)
 		c.Kill()
@@ -114,7 +126,9 @@ func TestErasedEntriesDoNotComeBackFromAnotherSource(t *testing.T) {
 		o.Start()
 		o.postMarkedHooks()
 		entries := o.markedEntries()
+		o.call(http.StatusBadRequest, http.MethodPost, "/api/erasures", `{"runs":["dd"],"reason":"x","text":""}`)
 		o.expect(2, "must not be empty", "erase", erasedRun, "--text", "", "--reason", "a password", "--yes")
+		o.expect(2, "invalid argument", "erase", erasedRun, "--entry", "", "--reason", "a password", "--yes")
 		o.call(http.StatusBadRequest, http.MethodPost, "/api/erasures", `{"runs":["dd"],"reason":"x","entries":[]}`)
 		o.expect(0, "Erased 1 entry", "erase", erasedRun, "--entry", entries[0], "--reason", "a password", "--yes")
 		o.expect(1, "the text that is to be erased", "erase", erasedRun, "--text", erasedMarker, "--reason", "it says "+erasedMarker, "--yes")
@@ -134,6 +148,10 @@ func TestErasingWithNoCollectorAsksFirst(t *testing.T) {
 		o.postMarkedHooks()
 		o.call(http.StatusOK, http.MethodGet, "/api/search?q="+erasedMarker, "")
 		c.Kill()
+		for _, run := range []string{erasedRun, "kept"} { // into the spool
+			o.Hook(fmt.Appendf(nil, `{"session_id":%q,"hook_event_name":"UserPromptSubmit","prompt":"spooled %s"}`, run, map[string]string{erasedRun: erasedMarker}[run]))
+		}
+		require.NoError(t, spool.Open(o.Home).SetAside(envelope.Event{Envelope: envelope.Envelope{Run: erasedRun}, Body: []byte(erasedMarker)}, erasedMarker))
 		o.expect(2, "--reason is needed", "erase", erasedRun)
 		o.expect(0, "Would erase", "erase", erasedRun, "--dry-run")
 		o.expect(1, "nothing was erased", "erase", erasedRun, "--reason", "asked")
@@ -143,6 +161,7 @@ func TestErasingWithNoCollectorAsksFirst(t *testing.T) {
 		require.Regexp(t, "^Erased \\d+ entries of run "+erasedRun+".\n$", r.Stdout, r.Stderr)
 		require.Empty(t, o.filesWith(erasedMarker))
 		o.Start()
+		o.AwaitEvents("kept", len(testenv.Hooks(t, "basic"))+1)
 		o.requireMarkerGone()
 	})
 }
