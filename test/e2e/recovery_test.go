@@ -114,6 +114,20 @@ func TestANewLedgerAfterAnOldDatabaseIsRestored(t *testing.T) {
 	old.expect(0, "the old words", "export", "before", "--format", "jsonl")
 }
 
+func TestANewLedgerAfterTheDatabaseIsRuined(t *testing.T) {
+	o := newOfficer(t)
+	o.expect(1, "has no ledger to succeed", "ledger", "new", "--reason", "too early")
+	c := o.Start()
+	o.prompt("before", "the old words")
+	c.Stop()
+	last := o.read(o.Home.Path(home.Checkpoint))
+	require.NoError(t, os.WriteFile(o.DSN(), []byte("no database"), 0o600))
+
+	old, named := o.succeed(t)
+	assert.Equal(t, last, named.Checkpoint)
+	old.expect(3, "not a database", "verify")
+}
+
 func TestANewLedgerDoesNotReadErasedRunsAgain(t *testing.T) {
 	o := newOfficer(t)
 	o.writeMarkedTranscript(o.ClaudeDir)
