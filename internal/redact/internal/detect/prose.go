@@ -89,7 +89,7 @@ func (sc *scanner) mentioned(l label, i, n int) bool {
 	case l.class < Password && len(v) < 8, isSecretsName(v) && (l.class < Password || !has(v, digit)):
 		return false
 	case l.class == Password && before == "is" && n == 1 && len(v) >= 6 && only(v, lower|digit) && !isCommonWord(v) && !isInert(v) &&
-		(sc.endsLine(end) || oneOf(sc.at(end), ".,")) && !(has(v, digit) && has(v, letter) && isTechnical(v)):
+		(sc.endsLine(end) || oneOf(sc.at(end), ".,")) && (only(v, lower) || only(v, digit) || !isTechnical(v)):
 	case !l.class.accepts(l.name, v, loose):
 		return false
 	}
