@@ -80,11 +80,14 @@ func (v *Views) await(ctx context.Context, thorough bool, done func(p progress, 
 		switch {
 		case ctx.Err() != nil:
 			return false, fmt.Errorf("wait for the views: %w", ctx.Err())
-		case err != nil && (late && !(thorough && errors.Is(err, errNotMade)) || errors.As(err, new(ledger.Damage))):
-			return false, err
-		case err == nil && s.damage == nil && done(s.progress, target):
+		case thorough && errors.Is(err, errNotMade):
+		case err != nil:
+			if late || errors.As(err, new(ledger.Damage)) {
+				return false, err
+			}
+		case s.damage == nil && done(s.progress, target):
 			return true, nil
-		case err == nil && (s.damage != nil && !s.stale || late && !thorough):
+		case s.damage != nil && !s.stale, late && !thorough:
 			return false, nil
 		}
 		select {

@@ -32,9 +32,10 @@ func (postgres) migrate(ctx context.Context, db *sql.DB) error {
 
 func (postgres) begin(ctx context.Context, db *sql.DB, write bool) (*sql.Tx, error) {
 	// The tables can grow a thousandfold before they are first analysed, and a plan made
-	// for the small ones would scan the large.
+	// for the small ones would scan the large. A search that sorted would read every block for each batch of them.
 	options := &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}
-	setup := `SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_custom_plan`
+	setup := `SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off;
+		SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_custom_plan`
 	if write {
 		// Commits that a crash loses are made again; a writer that vanishes must not hold up the next for long.
 		options = &sql.TxOptions{Isolation: sql.LevelReadCommitted}
