@@ -52,7 +52,8 @@ func (v *Views) eachCharge(t *tx, scope Scope, q UsageQuery, visit func(*charge)
 			for i++; i < len(list) && list[i].Model == sum.Model && list[i].Tier == sum.Tier && day(list[i].Start) == day(sum.Start); i++ {
 				sum.Tokens = sum.Plus(list[i].Tokens)
 			}
-			ch.day, ch.model, ch.cost, ch.tokens = day(sum.Start), name(sum.Model), v.prices.Price(sum.Usage), sum.Tokens
+			sum.Model = name(sum.Model) // the spelling that a table finds soonest
+			ch.day, ch.model, ch.cost, ch.tokens = day(sum.Start), sum.Model, v.prices.Price(sum.Usage), sum.Tokens
 			visit(&ch)
 		}
 		return nil
