@@ -3,6 +3,8 @@ package session_test
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -88,6 +90,35 @@ func FuzzBuild(f *testing.F) {
 		slices.Reverse(records)
 		require.Equal(t, s, fold())
 	})
+}
+
+// Facts are lost, and ids point anywhere: at themselves, at each other, at nothing.
+func TestScrambledSessionsStayTrees(t *testing.T) {
+	c := load(t, testenv.Capture("subagents"))
+	id := regexp.MustCompile(`"(a[0-9a-f]{16}|toolu_\w+|msg_\w+)"`)
+	var ids [][]byte
+	for _, e := range c.transcripts {
+		ids = append(ids, id.FindAll(e.Body, -1)...)
+	}
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		events := slices.DeleteFunc(slices.Concat(c.hooks, c.transcripts), func(e envelope.Event) bool {
+			return holds(e, `"attachment"`) || random.IntN(4) == 0
+		})
+		for i := range events {
+			events[i].Body = id.ReplaceAllFunc(events[i].Body, func(old []byte) []byte {
+				if other := ids[random.IntN(len(ids))]; other[1] == old[1] {
+					return other
+				}
+				return old
+			})
+		}
+		records := append(capturetest.Records(t, events...), c.telemetry[:random.IntN(len(c.telemetry))]...)
+		s := build(records)[0]
+		assertTree(t, s)
+		slices.Reverse(records)
+		require.Equal(t, s, build(records)[0], "seed %d", seed)
+	}
 }
 
 // longSession returns the facts of a session that makes many calls, one to each model call.
