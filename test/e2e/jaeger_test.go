@@ -77,7 +77,9 @@ func (j *jaeger) await(id string, count int) (spans []jaegerSpan, answer string)
 	j.m.Until(fmt.Sprintf("Jaeger has %d spans of %s", count, id), func() bool {
 		// Raw, or Jaeger would hide duplicates.
 		_, answer = j.m.Request(http.MethodGet, "http://"+j.api+"/api/traces/"+strings.ReplaceAll(id, "-", "")+"?raw=true", "", nil)
-		var found struct{ Data []struct{ Spans []jaegerSpan } }
+		var found struct {
+			Data []struct{ Spans []jaegerSpan }
+		}
 		require.NoError(j.m.T, json.Unmarshal([]byte(answer), &found))
 		if len(found.Data) > 0 {
 			spans = found.Data[0].Spans
