@@ -44,6 +44,7 @@ func newCollectorCommand(set otelcol.CollectorSettings) *cobra.Command {
 			return fmt.Errorf("prepare the home: %w", err)
 		}
 		greeting.out = cmd.OutOrStdout()
+		go paceHeap(cmd.Context())
 		return run(cmd, args)
 	}
 	return root

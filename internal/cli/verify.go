@@ -58,6 +58,7 @@ type verification struct {
 
 func (v *verification) run(cmd *cobra.Command, args []string) error {
 	ctx := cmd.Context()
+	go paceHeap(ctx)
 	progress, finish := entryProgress(cmd.ErrOrStderr())
 	l, closeLedger, err := openLedger(ledger.Settings{PublicKeyFile: v.key, CheckpointFiles: v.checkpoints, Progress: progress})
 	if err != nil {

@@ -105,13 +105,12 @@ func (a *audit) scan(ctx context.Context, size int64) error {
 	}
 	noteRoot()
 	// A missing entry needs no care here: the root will differ, and diagnose will say why.
-	err := a.db.Scan(ctx, s.Tree.Size, size, a.content != nil, func(row Row) error {
+	err := scanAhead(ctx, a.db, s.Tree.Size, size, a.content != nil, func(row Row) {
 		a.visit(row)
 		noteRoot()
 		if a.progress != nil && (row.Index%4096 == 0 || row.Index == size-1) {
 			a.progress(row.Index+1, size)
 		}
-		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("read entries: %w", err)

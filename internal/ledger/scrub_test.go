@@ -59,8 +59,8 @@ func readFile(t *testing.T, path string) []byte {
 func TestLongErasedStretchesGiveTheirSpaceBack(t *testing.T) {
 	f := newFixture(t, storetest.SQLite(t)).start()
 	var events []ledger.Event
-	for n := range 9000 {
-		events = append(events, event([]string{"old", "new"}[n/8500], n))
+	for n := range 18_000 {
+		events = append(events, event([]string{"old", "new"}[n/17_000], n))
 	}
 	f.append(events...)
 	for _, run := range []string{"old", "new"} {
@@ -68,7 +68,7 @@ func TestLongErasedStretchesGiveTheirSpaceBack(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, f.Scrub(t.Context()))
 		require.NotContains(t, string(readFile(t, f.dsn)), " of "+run)
-		require.Equal(t, "6144", string(f.bytes("SELECT min(idx) FROM contents")))
+		require.Equal(t, "12288", string(f.bytes("SELECT min(idx) FROM contents")))
 	}
-	f.requireIntact(9000)
+	f.requireIntact(18_000)
 }

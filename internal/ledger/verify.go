@@ -9,12 +9,12 @@ import (
 // Verify checks every stored byte of the ledger afresh.
 func (l *Ledger) Verify(ctx context.Context) Verdict { return l.verify(ctx, l.set.Progress) }
 
-// VerifyGently is Verify that rests for as long as it works, and so takes half a core at most.
+// VerifyGently is Verify that rests three times as long as it works on two cores, and so takes half a core at most.
 func (l *Ledger) VerifyGently(ctx context.Context) Verdict {
 	since := time.Now()
 	return l.verify(ctx, func(done, total int64) {
 		if done < total {
-			sleep(ctx, min(time.Since(since), time.Second))
+			sleep(ctx, min(3*time.Since(since), time.Second))
 		}
 		since = time.Now()
 	})

@@ -169,7 +169,7 @@ func (w *Writer) watch(ctx context.Context) {
 		if now := time.Now(); (unread || l.knownDamage() != nil) && now.After(nextAudit) {
 			_, _, _, err := l.auditAll(ctx, false, nil)
 			unread = unread && err != nil
-			nextAudit = time.Now().Add(20 * time.Since(now)) // a twentieth of a core at most
+			nextAudit = time.Now().Add(40 * time.Since(now)) // a twentieth of a core at most
 		}
 		if head, _ := l.Head(); l.Health() != nil || head.Signed == nil {
 			probe()

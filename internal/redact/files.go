@@ -4,16 +4,23 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/jsontree"
 	"github.com/otelcol-claude/otelcol-claude/internal/redact/internal/detect"
 )
 
-// fileList holds lower-case globs, each for the last elements of a path. The last that
-// matches decides, and says no if it starts with "!".
-type fileList []string
+// fileList holds globs, each for the last elements of a path. The last that matches decides.
+type fileList []fileGlob
 
-var credentialFiles = fileList{
+type fileGlob struct {
+	pattern string // in lower case
+	exempt  bool   // it began with "!", and says no
+	// Every name that matches has these, which settles most without path.Match.
+	ending, longest string
+}
+
+var credentialGlobs = []string{
 	".env*", "*.env", ".dev.vars", "!.env*.example", "!.env*.sample", "!.env*.template", "!.env*.dist",
 	"*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk",
 	"id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "ssh_host_*_key", "!*.pub",
@@ -28,37 +35,39 @@ var credentialFiles = fileList{
 }
 
 // IsCredentialFile reports whether a path is on the built-in list of files that hold credentials.
-func IsCredentialFile(path string) bool { return credentialFiles.has(path) }
+func IsCredentialFile(path string) bool { return credentialFiles().has(path) }
 
-func newFileList(extra []string) fileList {
-	list := slices.Clone(credentialFiles)
-	for _, glob := range extra {
-		glob, exempt := strings.CutPrefix(strings.ToLower(glob), "!")
+var credentialFiles = sync.OnceValue(func() fileList { return newFileList(nil) })
+
+func newFileList(extra []string) (list fileList) {
+	for _, glob := range slices.Concat(credentialGlobs, extra) {
+		var g fileGlob
+		g.pattern, g.exempt = strings.CutPrefix(strings.ToLower(glob), "!")
 		// A glob matches at any depth, so these beginnings add nothing.
 		for _, root := range []string{"~/", "./", "**/", "/"} {
-			glob = strings.TrimPrefix(glob, root)
+			g.pattern = strings.TrimPrefix(g.pattern, root)
 		}
-		if exempt {
-			glob = "!" + glob
+		if !strings.ContainsAny(g.pattern, `?[\`) {
+			literals := strings.Split(g.pattern, "*")
+			g.ending, g.longest = literals[len(literals)-1], slices.MaxFunc(literals, func(a, b string) int { return len(a) - len(b) })
 		}
-		list = append(list, glob)
+		list = append(list, g)
 	}
 	return list
 }
 
 func (l fileList) has(name string) bool {
 	name = strings.ReplaceAll(strings.ToLower(name), `\`, "/")
-	for _, glob := range slices.Backward(l) {
-		glob, exempt := strings.CutPrefix(glob, "!")
-		if last := glob[max(0, len(glob)-1):]; last != "*" && last != "?" && last != "]" && !strings.HasSuffix(name, last) {
-			continue // most globs are settled without path.Match, which is slow
+	for _, g := range slices.Backward(l) {
+		if !strings.HasSuffix(name, g.ending) || !strings.Contains(name, g.longest) {
+			continue
 		}
 		slash := len(name)
-		for range strings.Count(glob, "/") + 1 {
+		for range strings.Count(g.pattern, "/") + 1 {
 			slash = strings.LastIndexByte(name[:max(slash, 0)], '/')
 		}
-		if matched, _ := path.Match(glob, name[slash+1:]); matched { // Check has seen the glob
-			return !exempt
+		if matched, _ := path.Match(g.pattern, name[slash+1:]); matched { // Check has seen the glob
+			return !g.exempt
 		}
 	}
 	return false

@@ -5,13 +5,14 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"math/bits"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 
-	_ "modernc.org/sqlite" // the driver
+	modernc "modernc.org/sqlite"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 )
@@ -19,6 +20,11 @@ import (
 const (
 	readOnly       = "mode=ro&_pragma=busy_timeout(5000)"
 	writerPatience = "2000" // milliseconds
+	// pageSize is that of a new file. Smaller pages stay a third empty with typical events; with
+	// larger ones, a commit writes more for each run that it touches.
+	pageSize = 8192
+	// mostTuples is the most rows that one statement is given.
+	mostTuples = 128
 )
 
 type sqlite struct {
@@ -36,7 +42,8 @@ func SQLiteURI(path, query string) string {
 }
 
 func openSQLite(path string) (*Store, error) {
-	reader, err := sql.Open("sqlite", SQLiteURI(path, readOnly))
+	_, _ = modernc.Fdatasync(true) // as SQLite's own builds do; where there is none, fsync stays
+	reader, err := openPreparing(SQLiteURI(path, readOnly))
 	if err != nil {
 		return nil, err
 	}
@@ -44,9 +51,9 @@ func openSQLite(path string) (*Store, error) {
 	reader.SetMaxIdleConns(0)
 	// FULL syncs the log in every commit; fullfsync makes macOS mean it. secure_delete
 	// zeroes what erasure frees.
-	writer, err := sql.Open("sqlite", SQLiteURI(path, "mode=rw&_txlock=immediate&_pragma=busy_timeout("+writerPatience+")"+
-		"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)&_pragma=secure_delete(ON)"+
-		"&_pragma=journal_size_limit(67108864)"))
+	writer, err := openPreparing(SQLiteURI(path, "mode=rw&_txlock=immediate&_pragma=busy_timeout("+writerPatience+")"+
+		"&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)&_pragma=secure_delete(ON)"+
+		"&_pragma=cache_size(-8192)&_pragma=wal_autocheckpoint(2048)&_pragma=journal_size_limit(67108864)"))
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +83,10 @@ func (s *sqlite) migrate(ctx context.Context, db *sql.DB) error {
 		return err
 	}
 	s.file.Store(&file)
+	// The file remembers both. The driver would take them in the wrong order from a URI.
+	if _, err = db.ExecContext(ctx, fmt.Sprintf(`PRAGMA page_size = %d; PRAGMA journal_mode = WAL`, pageSize)); err != nil {
+		return err
+	}
 	return Migrate(ctx, db, false, "ledger", migrations, "migrations/sqlite")
 }
 
@@ -87,59 +98,72 @@ func (s *sqlite) beginWrite(ctx context.Context, db *sql.DB) (*sql.Tx, error) {
 	return db.BeginTx(ctx, nil)
 }
 
-func (*sqlite) write(ctx context.Context, tx *sql.Tx, c *ledger.Change) error {
-	for _, table := range []struct {
-		insert string
-		rows   int
-		args   func(i int) []any
-	}{
-		{`INSERT INTO entries (idx, leaf) VALUES (?, ?)`, len(c.Rows),
-			func(i int) []any { return []any{c.Rows[i].Index, c.Rows[i].Leaf} }},
-		{`INSERT INTO contents (idx, salt, payload) VALUES (?, ?, ?)`, len(c.Rows),
-			func(i int) []any { return []any{c.Rows[i].Index, c.Rows[i].Salt, c.Rows[i].Payload} }},
-		{`INSERT OR REPLACE INTO leaf_hashes (idx, hashes) VALUES (?, ?)`, min(len(c.Rows), 1),
-			func(int) []any { return []any{c.Rows[0].Index, c.LeafHashes} }},
-		{`INSERT OR IGNORE INTO entry_hints (run, dup, idx) VALUES (?, ?, ?)`, len(c.Hints),
-			func(i int) []any { return []any{int64(c.Hints[i].Run), int64(c.Hints[i].Key), c.Hints[i].Index} }},
-		{`INSERT OR IGNORE INTO run_names (id, run) VALUES (?, ?)`, len(c.Names),
-			func(i int) []any { return []any{[]byte(c.Names[i].ID), int64(c.Names[i].Run)} }},
-	} {
-		if table.rows == 0 {
-			continue
+// inPieces calls use with the text of a VALUES list and its arguments, until it has had each of
+// some rows. The lists' lengths are powers of two, so that there are few statements to keep.
+func inPieces(rows int, appendRow func(args []any, i int) []any, use func(values string, args []any) error) error {
+	var args []any
+	for done := 0; done < rows; {
+		n := 1 << (bits.Len(uint(min(rows-done, mostTuples))) - 1)
+		args = args[:0]
+		for i := range n {
+			args = appendRow(args, done+i)
 		}
-		stmt, err := tx.PrepareContext(ctx, table.insert) // closed with the transaction
-		if err != nil {
+		tuple := "(?" + strings.Repeat(",?", len(args)/n-1) + ")"
+		if err := use("VALUES "+tuple+strings.Repeat(","+tuple, n-1), args); err != nil {
 			return err
 		}
-		// The driver would start a goroutine for each row to watch a context that can end.
-		// The transaction ends with ctx anyway.
-		ctx := context.WithoutCancel(ctx)
-		for i := range table.rows {
-			if _, err := stmt.ExecContext(ctx, table.args(i)...); err != nil {
-				return err
-			}
+		done += n
+	}
+	return nil
+}
+
+func (*sqlite) write(ctx context.Context, tx *sql.Tx, c *ledger.Change) error {
+	// The driver would start a goroutine for each statement to watch a context that can end.
+	// The transaction ends with ctx anyway.
+	ctx = context.WithoutCancel(ctx)
+	for _, table := range []struct {
+		insert    string
+		rows      int
+		appendRow func(args []any, i int) []any
+	}{
+		// Without OR FAIL, SQLite would copy pages to a temporary file, to be able to undo one statement.
+		{`INSERT OR FAIL INTO entries (idx, leaf) `, len(c.Rows),
+			func(args []any, i int) []any { return append(args, c.Rows[i].Index, c.Rows[i].Leaf) }},
+		{`INSERT OR FAIL INTO contents (idx, salt, payload) `, len(c.Rows),
+			func(args []any, i int) []any { return append(args, c.Rows[i].Index, c.Rows[i].Salt, c.Rows[i].Payload) }},
+		{`INSERT OR REPLACE INTO leaf_hashes (idx, hashes) `, min(len(c.Rows), 1),
+			func(args []any, _ int) []any { return append(args, c.Rows[0].Index, c.LeafHashes) }},
+		{`INSERT OR IGNORE INTO entry_hints (run, dup, idx) `, len(c.Hints),
+			func(args []any, i int) []any {
+				return append(args, int64(c.Hints[i].Run), int64(c.Hints[i].Key), c.Hints[i].Index)
+			}},
+		{`INSERT OR IGNORE INTO run_names (id, run) `, len(c.Names),
+			func(args []any, i int) []any { return append(args, []byte(c.Names[i].ID), int64(c.Names[i].Run)) }},
+	} {
+		err := inPieces(table.rows, table.appendRow, func(values string, args []any) error {
+			_, err := tx.ExecContext(ctx, table.insert+values, args...)
+			return err
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (*sqlite) matches(ctx context.Context, tx *sql.Tx, wanted []ledger.Hint) ([]ledger.Hint, error) {
-	pairs := make([][2]ledger.Tag, len(wanted))
-	for i, h := range wanted {
-		pairs[i] = [2]ledger.Tag{h.Run, h.Key}
-	}
-	return hints(ctx, tx, `
-		SELECT run, dup, idx FROM json_each($1) AS w
-		CROSS JOIN entry_hints ON run = w.value ->> 0 AND dup = w.value ->> 1`, jsonText(pairs))
+func (*sqlite) matches(ctx context.Context, tx *sql.Tx, wanted []ledger.Hint) (found []ledger.Hint, err error) {
+	appendPair := func(args []any, i int) []any { return append(args, int64(wanted[i].Run), int64(wanted[i].Key)) }
+	err = inPieces(len(wanted), appendPair, func(values string, args []any) error {
+		some, err := hints(ctx, tx, `SELECT run, dup, idx FROM (`+values+`) CROSS JOIN entry_hints ON run = column1 AND dup = column2`, args...)
+		found = append(found, some...)
+		return err
+	})
+	return found, err
 }
 
 func (*sqlite) among(column string, values []int64) (string, any) {
-	return column + ` IN (SELECT value FROM json_each($1))`, jsonText(values)
-}
-
-func jsonText[T int64 | [2]ledger.Tag](numbers []T) string {
-	b, _ := json.Marshal(numbers) // numbers always marshal
-	return string(b)
+	list, _ := json.Marshal(values) // numbers always marshal
+	return column + ` IN (SELECT value FROM json_each($1))`, string(list)
 }
 
 func (*sqlite) lacksTable(err error) bool {

@@ -9,7 +9,7 @@ import (
 )
 
 // blockRows is more rows than three pages can hold, even if all are empty.
-const blockRows = 2048
+const blockRows = pageSize / 2
 
 // erase empties rows where they are. Deleting them would make SQLite move the rows of two
 // pages on either side, which leaves copies in the pages' unused space. secure_delete does

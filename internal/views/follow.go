@@ -14,9 +14,9 @@ import (
 // Recording comes first. While the ledger grows and no query waits, the follower rests for
 // restFactor times as long as it worked, within these bounds. What arrives meanwhile makes a batch.
 const (
-	restFactor = 4
+	restFactor = 9
 	leastRest  = 100 * time.Millisecond
-	mostRest   = 4 * time.Second
+	mostRest   = 5 * time.Second
 )
 
 const (

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
+	"modernc.org/sqlite"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/store"
 	"github.com/otelcol-claude/otelcol-claude/test/rig"
@@ -65,6 +66,7 @@ func bareInserts(b *testing.B, m *rig.Machine, batches, size int) float64 {
 		}
 	} else {
 		require.NoError(b, m.Home.Make())
+		_, _ = sqlite.Fdatasync(true) // as the collector does
 		db, err := sql.Open("sqlite", store.SQLiteURI(m.DSN(), "_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"))
 		require.NoError(b, err)
 		defer db.Close()

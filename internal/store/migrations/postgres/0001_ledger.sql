@@ -2,6 +2,14 @@
 CREATE TABLE head (id integer PRIMARY KEY DEFAULT 1 CHECK (id = 1), checkpoint text NOT NULL);
 CREATE TABLE entries (idx bigint PRIMARY KEY, leaf bytea NOT NULL);
 CREATE TABLE contents (idx bigint PRIMARY KEY, salt bytea, payload bytea);
+-- Payloads stay in their rows where they fit. The server's own compression, pglz, would take
+-- longer than all the rest of an insert, so it is lz4 or none.
+ALTER TABLE contents ALTER payload SET STORAGE MAIN;
+DO $$ BEGIN
+	ALTER TABLE contents ALTER payload SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+	ALTER TABLE contents SET (toast_tuple_target = 8160);
+END $$;
 
 -- Hints, which no verdict depends on.
 CREATE TABLE entry_hints (run bigint, dup bigint, idx bigint, PRIMARY KEY (run, dup, idx));
