@@ -33,6 +33,8 @@ func BenchmarkLargeLedger(b *testing.B) {
 		_, smallMemory, _ := verifyAll(b, m)
 		lateRate := rateUpTo(*entries)
 		largeRun := verifyRun(b, m)
+		time.Sleep(5 * time.Second)
+		afterLoad := megabytes(c.Cmd.Process, "VmRSS")
 		c.Stop()
 
 		bare := float64(w.next) / bareScan(b, m).Seconds()
@@ -45,20 +47,27 @@ func BenchmarkLargeLedger(b *testing.B) {
 		ingest(b, m, 1, 1, w.requests(b, 1, 1))
 		ready := time.Since(start)
 		stock, _ := startStock(b)
-		time.Sleep(15 * time.Second)
+		time.Sleep(10 * time.Second)
 		idle, stockIdle := megabytes(c.Cmd.Process, "VmRSS"), megabytes(stock, "VmRSS")
 
-		for name, figures := range map[string]map[string]float64{
-			"growth":     {"early/s": earlyRate, "late/s": lateRate, "cost-ratio": earlyRate / lateRate},
-			"verify-run": {"small-ms": smallRun, "large-ms": largeRun, "time-ratio": largeRun / smallRun},
-			"verify-all": {
+		for _, row := range []struct {
+			name    string
+			figures map[string]float64
+		}{
+			{"growth", map[string]float64{"early/s": earlyRate, "late/s": lateRate, "cost-ratio": earlyRate / lateRate}},
+			{"verify-run", map[string]float64{"small-ms": smallRun, "large-ms": largeRun, "time-ratio": largeRun / smallRun}},
+			{"verify-all", map[string]float64{
 				"entries/s": rate, "bare/s": bare, "ratio": rate / bare, "cores": cpu.Seconds() / elapsed.Seconds(),
 				"MB-at-a-tenth": smallMemory, "MB": largeMemory,
-			},
-			"disk": {"B/event": disk / float64(w.next), "raw-B/event": float64(w.rawBytes) / float64(w.next), "ratio": disk / float64(w.rawBytes)},
-			"idle": {"first-commit-s": ready.Seconds(), "MB": idle, "stock-MB": stockIdle, "ratio": idle / stockIdle},
+			}},
+			{"disk", map[string]float64{
+				"B/event": disk / float64(w.next), "raw-B/event": float64(w.rawBytes) / float64(w.next), "ratio": disk / float64(w.rawBytes),
+			}},
+			{"idle", map[string]float64{
+				"first-commit-s": ready.Seconds(), "MB": idle, "stock-MB": stockIdle, "ratio": idle / stockIdle, "MB-after-load": afterLoad,
+			}},
 		} {
-			b.Run(name, func(b *testing.B) { report(b, figures) })
+			b.Run(row.name, func(b *testing.B) { report(b, row.figures) })
 		}
 	})
 }

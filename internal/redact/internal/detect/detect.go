@@ -8,10 +8,12 @@ package detect
 
 import (
 	"cmp"
+	"hash/maphash"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/coregx/ahocorasick"
 )
@@ -82,11 +84,10 @@ func Find(text string, o Options) (found []Span) {
 		}
 	}()
 	indexOnce.Do(theIndex.build)
-	v := newView(text)
-	if o.byKeywordsAlone() && theIndex.misses(v.s) {
+	if o.byKeywordsAlone() && theIndex.misses(text) {
 		return nil
 	}
-	sc := scanner{Options: o, view: v}
+	sc := scanner{Options: o, view: newView(text)}
 	sc.keywords()
 	if !o.TokensOnly {
 		sc.wholeValue()
@@ -131,6 +132,10 @@ type index struct {
 	triggers  []trigger
 	tokens    int
 	longest   int
+	// missed holds the hashes of texts without a keyword: a run repeats its ids and paths in every
+	// record. The seed is this process's own, so nobody can make a secret collide with one.
+	missed [4096]atomic.Uint64
+	seed   maphash.Seed
 }
 
 var (
@@ -145,6 +150,7 @@ func (x *index) add(keywords string, scan func(*scanner, int, int)) {
 }
 
 func (x *index) build() {
+	x.seed = maphash.MakeSeed()
 	addShapes(x)
 	x.tokens = len(x.triggers)
 	x.add("pass|pw|psk|secret|token|key|auth|cred|cookie|salt|pepper|login|mnemonic|_pat|_pin|community|senha|_hmac|_seed", (*scanner).name)
@@ -183,9 +189,22 @@ func (x *index) build() {
 }
 
 // misses reports whether a text is short and has no keyword, as most strings of a record are.
-func (x *index) misses(s string) bool {
-	var lower [128]byte
-	return len(s) <= len(lower) && len(x.automaton.FindAllOverlapping(toLower(lower[:], s))) == 0
+func (x *index) misses(text string) bool {
+	const short = 128
+	if len(text) > short {
+		return false
+	}
+	hash := maphash.String(x.seed, text)
+	slot := &x.missed[hash%uint64(len(x.missed))]
+	if slot.Load() == hash {
+		return true
+	}
+	var lower [short]byte // a view is no longer than its text
+	if len(x.automaton.FindAllOverlapping(toLower(lower[:], newView(text).s))) > 0 {
+		return false
+	}
+	slot.Store(hash)
+	return true
 }
 
 // toLower fills dst with as much of s as fits, in lower case.
