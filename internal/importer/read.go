@@ -42,7 +42,7 @@ func (im *importer) read(f file, seconds *seconds, visit visitor) error {
 	if err != nil {
 		return err
 	}
-	var r io.Reader = io.TeeReader(opened, progress(im.OnProgress))
+	r := io.TeeReader(opened, progress(im.OnProgress))
 	name, zipped := cutGzip(path)
 	if zipped {
 		if r, err = gzip.NewReader(r); err != nil {
