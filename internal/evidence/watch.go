@@ -16,7 +16,7 @@ import (
 )
 
 // firstVerification is how long after a start the first scheduled verification waits at most.
-const firstVerification = time.Minute
+const firstVerification = 5 * time.Minute
 
 // Where alarms come from.
 const (
