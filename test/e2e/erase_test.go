@@ -67,7 +67,7 @@ func (o officer) requireMarkerGone() {
 	} {
 		require.NotContains(o.T, o.call(http.StatusOK, http.MethodGet, path, ""), erasedMarker, path)
 	}
-	require.Empty(o.T, o.filesWith(erasedMarker))
+	require.Empty(o.T, o.markedFiles())
 	if store.IsPostgres(o.DSN()) {
 		var tables int
 		require.NoError(o.T, storetest.Connect(o.T, o.DSN()).QueryRow(`
@@ -95,7 +95,7 @@ func TestErasingARunLeavesNothingAndNothingComesBack(t *testing.T) {
 		load := o.StartLoad("busy", 4) // whose commits and views keep the logs in use
 		load.Advance(50)
 		assert.Contains(t, o.call(http.StatusOK, http.MethodDelete, "/api/runs/dd56?reason=asked+for", ""), `"erased":true,"notes":[]`)
-		require.Empty(t, o.filesWith(erasedMarker))
+		require.Empty(t, o.markedFiles())
 		load.Finish(o.Machine)
 		o.requireMarkerGone()
 
@@ -159,7 +159,7 @@ func TestErasingWithNoCollectorAsksFirst(t *testing.T) {
 		cmd.Stdin = strings.NewReader("Y\r\n")
 		r := o.Finish(cmd)
 		require.Regexp(t, "^Erased \\d+ entries of run "+erasedRun+".\n$", r.Stdout, r.Stderr)
-		require.Empty(t, o.filesWith(erasedMarker))
+		require.Empty(t, o.markedFiles())
 		o.Start()
 		o.AwaitEvents("kept", len(testenv.Hooks(t, "basic"))+1)
 		o.requireMarkerGone()
@@ -185,7 +185,7 @@ func TestRetentionAndHolds(t *testing.T) {
 
 		c = o.Start(ledgerSetting("retention_days=0.00002"))
 		assert.Contains(t, c.Log(), "Retention is under six months")
-		o.Until("the run has expired", func() bool { return o.Verify("expires").Erased == 1 && o.filesWith(erasedMarker) == nil })
+		o.Until("the run has expired", func() bool { return o.Verify("expires").Erased == 1 && o.markedFiles() == nil })
 		assert.Zero(t, o.Verify("held").Erased)
 		o.expect(0, "Released", "holds", "release", "2", "--reason", "settled")
 		o.Until("the released run has expired", func() bool { return o.Verify("held").Erased == 1 })

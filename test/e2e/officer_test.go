@@ -91,10 +91,10 @@ func (o officer) read(path string) string {
 // keyFile returns a copy of the first public key, as an auditor would keep one.
 func (o officer) keyFile() string { return o.file(o.read(o.Home.Path(home.PublicKey))) }
 
-// filesWith names the files of the home that have some text, in any letter case.
-func (o officer) filesWith(text string) (names []string) {
+// markedFiles names the files of the home that have erasedMarker, in any letter case.
+func (o officer) markedFiles() (names []string) {
 	require.NoError(o.T, filepath.WalkDir(string(o.Home), func(path string, d fs.DirEntry, _ error) error {
-		if b, _ := os.ReadFile(path); strings.Contains(strings.ToLower(string(b)), strings.ToLower(text)) { // some come and go
+		if b, _ := os.ReadFile(path); strings.Contains(strings.ToLower(string(b)), erasedMarker) { // some come and go
 			names = append(names, d.Name())
 		}
 		return nil
