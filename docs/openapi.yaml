@@ -434,6 +434,7 @@ components:
         runs: {type: ["null", array], items: {type: string}}
         entries: {type: ["null", array], items: {type: integer}}
         user: {type: string}
+        text: {type: string}
         reason: {type: string}
         dry_run: {type: boolean}
     HoldRequest:
