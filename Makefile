@@ -25,10 +25,17 @@ test: build
 test-race:
 	CGO_ENABLED=1 go test -race -short -count=1 -timeout 30m $(CONCURRENT)
 
-# One package at a time, so that each has the machine to itself. BENCH selects by name.
-BENCH ?= .
+# docs/performance.md explains each line. They run in turn, so that each has the machine to itself.
+BENCH := go test -run '^$$' -timeout 1h
 bench: build
-	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./test/...
+	$(BENCH) -bench . -benchtime 1x ./test/bench
+	$(BENCH) -bench 'Hook$$|Fanout' -benchtime 200x ./test/e2e
+	$(BENCH) -bench HookDeadline -benchtime 3x ./test/e2e
+	$(BENCH) -bench Import -benchtime 1000x ./test/e2e
+	$(BENCH) -bench SessionPage -benchtime 20x ./test/browser
+	$(BENCH) -bench . -benchtime 1x ./internal/views
+	$(BENCH) -bench . -benchtime 200ms -p 1 ./internal/redact ./internal/bundle ./internal/session ./internal/claudecode ./receiver/claudecodereceiver/...
+	cd test/gitleaks && $(BENCH) -bench . -benchtime 3x
 
 # Each is pinned by a module of its own. Jaeger takes ten minutes of one core.
 tools: $(patsubst test/tools/%/go.mod,$(TOOLS)/%,$(wildcard test/tools/*/go.mod))

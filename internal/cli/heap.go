@@ -14,8 +14,8 @@ const (
 	// collections, though not past roomyLimit. By Go's default a heap of a few megabytes would
 	// be collected a hundred times a second.
 	roomyPercent = 400
-	roomyLimit   = 256 << 20
-	littleAlive  = 96 << 20
+	roomyLimit   = 160 << 20
+	littleAlive  = 64 << 20
 
 	// The process is busy from a look that finds busyBytes newly allocated, until idleLooks in a row do not.
 	lookEvery = 250 * time.Millisecond

@@ -18,7 +18,7 @@ const (
 	batchEvents = 1000
 	// streams is how many files are sent at once. Within one, order is kept: redaction
 	// remembers a call to recognise its result.
-	streams = 2
+	streams = 4
 )
 
 // Settings says where events go and who hears of the progress. No two calls to OnProblem overlap.

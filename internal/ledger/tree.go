@@ -23,13 +23,18 @@ type tree struct {
 	Lean  bool     // keep no Upper: the tree can grow and give its root, but no proof
 }
 
-// add appends a leaf hash.
-func (t *tree) add(leaf Hash) {
-	// The reader is asked only for complete left siblings, which are on the edge.
-	hashes, _ := tlog.StoredHashesForRecordHash(t.Size, leaf, t)
-	copy(t.Edge[:], hashes)
-	if len(hashes) > tileHeight && !t.Lean {
-		t.Upper = append(t.Upper, hashes[tileHeight:]...)
+// add appends a leaf hash. Each low bit of the size that is set stands for a subtree on the
+// edge that now has its sibling. It stores what tlog.StoredHashes would, without allocating.
+func (t *tree) add(hash Hash) {
+	for level := 0; ; level++ {
+		left := t.Edge[level]
+		if t.Edge[level] = hash; level >= tileHeight && !t.Lean {
+			t.Upper = append(t.Upper, hash)
+		}
+		if t.Size>>level&1 == 0 {
+			break
+		}
+		hash = tlog.NodeHash(left, hash)
 	}
 	t.Size++
 }

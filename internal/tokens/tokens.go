@@ -18,6 +18,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gofrs/flock"
 
@@ -59,13 +60,13 @@ func Digest(token string) string {
 func (g Grant) ID() string { return g.Digest[:12] }
 
 var (
-	nameForm   = regexp.MustCompile(`^[\pL\pN][\pL\pN._@+|:/-]{0,127}$`)
+	nameForm   = regexp.MustCompile(`^[\pL\pN][\pL\pN._@+|:/-]*$`) // a counted repeat would take megabytes to compile
 	digestForm = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
 
 func newGrant(name, roles, digest string) (Grant, error) {
 	g := Grant{name, strings.Split(strings.ReplaceAll(strings.ToLower(roles), "-", "_"), ","), strings.ToLower(digest)}
-	if !nameForm.MatchString(name) {
+	if !nameForm.MatchString(name) || utf8.RuneCountInString(name) > 128 {
 		return g, errors.New("a name is up to 128 letters, digits and ._@+|:/-")
 	}
 	if slices.ContainsFunc(g.Roles, func(role string) bool { return !slices.Contains(Roles, role) }) {

@@ -1,7 +1,9 @@
 package secretredactionprocessor
 
 import (
+	"slices"
 	"strconv"
+	"sync"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
@@ -16,6 +18,35 @@ type batch struct {
 	run     string // of what is added next
 	records []redact.Record
 	writers []func(*jsontree.Node)
+	nodes   []jsontree.Node // what the trees are cut from
+}
+
+// batches spares each request the allocation of its trees, which have some fifty nodes for an event.
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+// mostPooledNodes keeps the memory of an unusually large request out of the pool.
+const mostPooledNodes = 1 << 16
+
+func newBatch() *batch { return batches.Get().(*batch) }
+
+func (b *batch) release() {
+	if cap(b.nodes) < mostPooledNodes && cap(b.records) < mostPooledNodes {
+		clear(b.records)
+		clear(b.writers)
+		clear(b.nodes)
+		*b = batch{records: b.records[:0], writers: b.writers[:0], nodes: b.nodes[:0]}
+		batches.Put(b)
+	}
+}
+
+// newNodes returns some zero nodes. Those given out earlier stay where they are.
+func (b *batch) newNodes(count int) []jsontree.Node {
+	if len(b.nodes)+count > cap(b.nodes) {
+		b.nodes = make([]jsontree.Node, 0, max(count, min(2*cap(b.nodes), mostPooledNodes)))
+	}
+	from := len(b.nodes)
+	b.nodes = b.nodes[:from+count]
+	return slices.Clip(b.nodes[from:])
 }
 
 // What is added is either names, which every capture level keeps, or content.
@@ -25,7 +56,9 @@ const (
 )
 
 func (b *batch) add(tree jsontree.Node, isNames bool, write func(*jsontree.Node)) {
-	b.records = append(b.records, redact.Record{Run: b.run, Tree: &tree, Names: isNames})
+	root := &b.newNodes(1)[0]
+	*root = tree
+	b.records = append(b.records, redact.Record{Run: b.run, Tree: root, Names: isNames})
 	b.writers = append(b.writers, write)
 }
 
@@ -39,7 +72,7 @@ func (b *batch) attributes(m pcommon.Map, isNames bool) {
 	if m.Len() == 0 {
 		return
 	}
-	b.add(mirrorMap("", m), isNames, func(n *jsontree.Node) {
+	b.add(b.mirrorMap("", m), isNames, func(n *jsontree.Node) {
 		writeMap(m, n)
 		if digest := n.Get(attr.FileSHA256); digest != nil && digest.Kind == jsontree.Null {
 			m.Remove(attr.FileSHA256)
@@ -48,7 +81,7 @@ func (b *batch) attributes(m pcommon.Map, isNames bool) {
 }
 
 func (b *batch) body(v pcommon.Value) {
-	b.add(mirror("body", v), content, func(n *jsontree.Node) { write(v, n) })
+	b.add(b.mirror("body", v), content, func(n *jsontree.Node) { write(v, n) })
 }
 
 func (b *batch) redact(r *redact.Redactor) redact.Hits {
@@ -59,7 +92,7 @@ func (b *batch) redact(r *redact.Redactor) redact.Hits {
 	return hits
 }
 
-func mirror(key string, v pcommon.Value) jsontree.Node {
+func (b *batch) mirror(key string, v pcommon.Value) jsontree.Node {
 	n := jsontree.Node{Key: key}
 	switch v.Type() {
 	case pcommon.ValueTypeStr:
@@ -71,20 +104,20 @@ func mirror(key string, v pcommon.Value) jsontree.Node {
 	case pcommon.ValueTypeBool:
 		n.Kind, n.Text = jsontree.Bool, strconv.FormatBool(v.Bool())
 	case pcommon.ValueTypeMap:
-		return mirrorMap(key, v.Map())
+		return b.mirrorMap(key, v.Map())
 	case pcommon.ValueTypeSlice:
-		n.Kind, n.Kids = jsontree.Array, make([]jsontree.Node, v.Slice().Len())
+		n.Kind, n.Kids = jsontree.Array, b.newNodes(v.Slice().Len())
 		for i, element := range v.Slice().All() {
-			n.Kids[i] = mirror("", element)
+			n.Kids[i] = b.mirror("", element)
 		}
 	}
 	return n
 }
 
-func mirrorMap(key string, m pcommon.Map) jsontree.Node {
-	n := jsontree.Node{Kind: jsontree.Object, Key: key, Kids: make([]jsontree.Node, 0, m.Len())}
+func (b *batch) mirrorMap(key string, m pcommon.Map) jsontree.Node {
+	n := jsontree.Node{Kind: jsontree.Object, Key: key, Kids: b.newNodes(m.Len())[:0]}
 	for key, v := range m.All() {
-		n.Kids = append(n.Kids, mirror(key, v))
+		n.Kids = append(n.Kids, b.mirror(key, v))
 	}
 	return n
 }

@@ -14,7 +14,8 @@ import (
 )
 
 func (p *redaction) processTraces(ctx context.Context, td ptrace.Traces) (ptrace.Traces, error) {
-	var b batch
+	b := newBatch()
+	defer b.release()
 	for _, rs := range td.ResourceSpans().All() {
 		b.resource(rs.Resource(), rs)
 		for _, ss := range rs.ScopeSpans().All() {
@@ -25,7 +26,7 @@ func (p *redaction) processTraces(ctx context.Context, td ptrace.Traces) (ptrace
 			}
 		}
 	}
-	p.redact(ctx, &b)
+	p.redact(ctx, b)
 	return td, nil
 }
 
@@ -45,7 +46,8 @@ func (b *batch) span(span ptrace.Span) {
 }
 
 func (p *redaction) processLogs(ctx context.Context, ld plog.Logs) (plog.Logs, error) {
-	var b batch
+	b := newBatch()
+	defer b.release()
 	for _, rl := range ld.ResourceLogs().All() {
 		b.resource(rl.Resource(), rl)
 		for _, sl := range rl.ScopeLogs().All() {
@@ -59,12 +61,13 @@ func (p *redaction) processLogs(ctx context.Context, ld plog.Logs) (plog.Logs, e
 			}
 		}
 	}
-	p.redact(ctx, &b)
+	p.redact(ctx, b)
 	return ld, nil
 }
 
 func (p *redaction) processMetrics(ctx context.Context, md pmetric.Metrics) (pmetric.Metrics, error) {
-	var b batch
+	b := newBatch()
+	defer b.release()
 	for _, rm := range md.ResourceMetrics().All() {
 		b.resource(rm.Resource(), rm)
 		for _, sm := range rm.ScopeMetrics().All() {
@@ -74,7 +77,7 @@ func (p *redaction) processMetrics(ctx context.Context, md pmetric.Metrics) (pme
 			}
 		}
 	}
-	p.redact(ctx, &b)
+	p.redact(ctx, b)
 	return md, nil
 }
 
