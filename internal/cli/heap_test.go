@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"math"
 	"runtime/metrics"
 	"testing"
 
@@ -13,7 +14,7 @@ func TestTheHeapHasRoomOnlyWhileBusyAndSmall(t *testing.T) {
 		metrics.Read(samples)
 		return int(samples[0].Value.Uint64())
 	}
-	var p heapPacer
+	p := heapPacer{limit: math.MaxInt64}
 	defer p.setRoomy(false)
 
 	p.look(busyBytes, 1<<20)

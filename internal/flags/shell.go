@@ -34,7 +34,11 @@ func (a *action) script(text string, fed bool) (downloads bool) {
 		a.unreadable = true
 		return false
 	}
-	for stmt, err := range syntax.NewParser().StmtsSeq(shallowReader{strings.NewReader(text)}) {
+	var source io.Reader = strings.NewReader(text)
+	if len(text) > maxDepth { // a shorter one cannot nest so deep, and walking the stack takes longer than parsing it
+		source = shallowReader{source}
+	}
+	for stmt, err := range syntax.NewParser().StmtsSeq(source) {
 		if err != nil {
 			a.unreadable = true
 			break

@@ -16,7 +16,7 @@ import (
 const (
 	restFactor = 9
 	leastRest  = 100 * time.Millisecond
-	mostRest   = 5 * time.Second
+	mostRest   = 10 * time.Second
 )
 
 const (
