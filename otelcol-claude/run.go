@@ -1,3 +1,4 @@
+// Package main joins the command line of package cli to the components that ocb lists.
 package main
 
 import (

@@ -95,7 +95,7 @@ func TestOtherTools(t *testing.T) {
 	windows := file("Write", `C:\src\shop\a.txt`)
 	windows.Cwd, windows.ProjectRoot = `c:\src\shop`, ""
 	assert.Empty(t, check(t, windows))
-	windows.Cwd = `C:\src\other`
+	windows.Cwd = `C:\src\blog`
 	assert.Equal(t, "write_outside_project", check(t, windows))
 }
 

@@ -198,7 +198,7 @@ func TestQueryRoutes(t *testing.T) {
 		require.NoError(t, err)
 		req.Header.Set("Authorization", "Bearer "+m.Token(home.AdminToken))
 		req.Header.Set("Last-Event-ID", lastID)
-		resp, err := (&http.Client{Timeout: rig.Patience}).Do(req) //nolint:bodyclose // the cleanup does
+		resp, err := (&http.Client{Timeout: rig.Patience}).Do(req)
 		require.NoError(t, err)
 		t.Cleanup(func() { resp.Body.Close() })
 		lines := bufio.NewScanner(resp.Body)
