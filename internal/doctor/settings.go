@@ -9,7 +9,6 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/hook"
 	"github.com/otelcol-claude/otelcol-claude/internal/install"
 	"github.com/otelcol-claude/otelcol-claude/internal/jsonedit"
-	"github.com/otelcol-claude/otelcol-claude/internal/sender"
 )
 
 // settingsFile is one of the files that Claude Code reads.
@@ -168,6 +167,5 @@ func (e *examination) checkCommand(scope install.Scope, command string) (install
 // isHarmless reports whether a hook runs our own program and keeps the token on this machine.
 func isHarmless(h install.Hook) bool {
 	ours, _ := install.FindHook() // without one, no program is ours
-	s, err := sender.New(h.Settings)
-	return h.Program == ours && h.TokenFile == "" && h.Proxy == "" && err == nil && s.Local()
+	return h.Program == ours && h.TokenFile == "" && h.Proxy == "" && h.Local()
 }

@@ -76,8 +76,11 @@ func (d Dir) Make() error { return os.MkdirAll(string(d), 0o700) }
 // DSN names the ledger's database: OTELCOL_CLAUDE_DSN, or SQLite in the home.
 func (d Dir) DSN() string { return envOr(EnvDSN, d.Path(Database)) }
 
+// DefaultEndpoint is where the ready configurations take hooks.
+const DefaultEndpoint = "http://localhost:4319"
+
 // Endpoint is the base URL to which the hook and import send events.
-func Endpoint() string { return envOr(EnvEndpoint, "http://localhost:4319") }
+func Endpoint() string { return envOr(EnvEndpoint, DefaultEndpoint) }
 
 // API is the base URL of the ledger extension.
 func API() string { return envOr(EnvAPI, "http://localhost:4320") }

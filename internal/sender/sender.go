@@ -132,33 +132,44 @@ func (s *Sender) Post(ctx context.Context, events []envelope.Event) ([]envelope.
 }
 
 // Try posts events as they are in one request, and reports whether any was rejected or
-// all were too large. It is for a caller that has a better second attempt than Post's.
+// all were refused for their content. It is for a caller that has a better second attempt than Post's.
 func (s *Sender) Try(ctx context.Context, events []envelope.Event) (rejected bool, err error) {
 	rejections, err := s.request(ctx, events)
-	if isTooLarge(err) {
+	if s.refusal(ctx, err) != "" {
 		return true, nil
 	}
 	return len(rejections) > 0, err
 }
 
-func isTooLarge(err error) bool {
-	status, ok := errors.AsType[*StatusError](err)
-	return ok && status.Code == http.StatusRequestEntityTooLarge
-}
-
 const tooLarge = "larger than the collector accepts"
 
-// split posts events, in halves for as long as they are too large for one request.
+// refusal returns the reason if a request failed for what was in it, and otherwise "".
+func (s *Sender) refusal(ctx context.Context, err error) string {
+	switch status, ok := errors.AsType[*StatusError](err); {
+	case !ok:
+	case status.Code == http.StatusRequestEntityTooLarge:
+		return tooLarge
+	case status.Code == http.StatusBadRequest:
+		// A filtering proxy says this of one event, and a TLS port of all plain HTTP. An empty batch tells which.
+		if _, err := s.request(ctx, nil); err == nil {
+			return status.Error()
+		}
+	}
+	return ""
+}
+
+// split posts events, in halves for as long as they are refused together.
 func (s *Sender) split(ctx context.Context, events []envelope.Event) ([]envelope.Rejection, error) {
 	if len(events) == 0 {
 		return nil, nil
 	}
 	rejected, err := s.request(ctx, events)
-	if !isTooLarge(err) {
+	reason := s.refusal(ctx, err)
+	if reason == "" {
 		return rejected, err
 	}
 	if len(events) == 1 {
-		return []envelope.Rejection{{Error: tooLarge}}, nil
+		return []envelope.Rejection{{Error: reason}}, nil
 	}
 	half := len(events) / 2
 	if rejected, err = s.split(ctx, events[:half]); err != nil {

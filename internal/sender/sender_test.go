@@ -202,7 +202,7 @@ func TestManagedIgnoresWhatWouldDivertEvents(t *testing.T) {
 	t.Setenv(home.EnvEndpoint, remote)
 	s, err := New(Settings{Managed: true})
 	require.NoError(t, err)
-	assert.Equal(t, defaultEndpoint, s.Endpoint())
+	assert.Equal(t, home.DefaultEndpoint, s.Endpoint())
 	s, err = New(Settings{Managed: true, Endpoint: remote})
 	require.NoError(t, err)
 	assert.Nil(t, s.client.Transport.(*http.Transport).Proxy)
@@ -251,4 +251,31 @@ func TestLargeBatchIsSplitAndLargeEventLeavesAStub(t *testing.T) {
 	assert.Equal(t, envelope.Notice, stored[3].Source)
 	assert.Equal(t, "2", stored[3].ID)
 	assert.Contains(t, string(stored[3].Body), "; rm -r src")
+}
+
+func TestBadRequestRejectsAnEventOnlyIfOthersCanPass(t *testing.T) {
+	testenv.Scratch(t)
+	events := []envelope.Event{event("0", "ls"), event("1", "filtered"), event("2", "ls"), event("3", "filtered")}
+	var committed []string
+	rejected, err := send(t, Settings{Endpoint: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		var ids []string
+		for _, e := range eventsOf(t, r) {
+			if ids = append(ids, e.ID); strings.Contains(string(e.Body), "filtered") {
+				w.WriteHeader(http.StatusBadRequest)
+				return
+			}
+		}
+		committed = append(committed, ids...)
+		accept(w, r)
+	})}, events...)
+	require.NoError(t, err)
+	require.Len(t, rejected, 2)
+	assert.Equal(t, []int{1, 3}, []int{rejected[0].Index, rejected[1].Index})
+	assert.Equal(t, []string{"0", "2"}, committed)
+
+	rejected, err = send(t, Settings{Endpoint: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusBadRequest)
+	})}, events...)
+	require.ErrorContains(t, err, "400")
+	assert.Empty(t, rejected)
 }

@@ -28,7 +28,7 @@ type option struct {
 
 func (s *Settings) options() []option {
 	return []option{
-		{"endpoint", &s.Endpoint, "base `URL` of the collector (default " + home.EnvEndpoint + ", or " + defaultEndpoint + ")"},
+		{"endpoint", &s.Endpoint, "base `URL` of the collector (default " + home.EnvEndpoint + ", or " + home.DefaultEndpoint + ")"},
 		{"home", &s.Home, "`folder` with the spool and the token (default " + home.EnvHome + ", or the usual one)"},
 		{"token-file", &s.TokenFile, "`file` with the bearer token (default " + home.EnvToken + ", or ingest.token in the home)"},
 		{"ca-file", &s.CAFile, "`file` with further certificates to trust, in PEM"},

@@ -18,9 +18,6 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/home"
 )
 
-// defaultEndpoint is what home.Endpoint returns when its variable is not set.
-const defaultEndpoint = "http://localhost:4319"
-
 // EnvCAFile names a file of certificates to trust beside the system's.
 const EnvCAFile = "OTELCOL_CLAUDE_CA_FILE"
 
@@ -34,19 +31,25 @@ func (s Settings) base() (*url.URL, error) {
 	switch {
 	case text != "":
 	case s.Managed:
-		text = defaultEndpoint
+		text = home.DefaultEndpoint
 	default:
 		text = home.Endpoint()
 	}
 	u, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		// It is not quoted, since it may hold a password.
-		return nil, fmt.Errorf("the endpoint is not a URL such as %s: check --endpoint or %s", defaultEndpoint, home.EnvEndpoint)
+		return nil, fmt.Errorf("the endpoint is not a URL such as %s: check --endpoint or %s", home.DefaultEndpoint, home.EnvEndpoint)
 	}
 	for _, suffix := range []string{"/", envelope.Route, "/v1/hooks"} {
 		u.Path = strings.TrimSuffix(u.Path, suffix)
 	}
 	return u, nil
+}
+
+// Local reports whether the endpoint is on loopback, even if another setting keeps New from making a sender.
+func (s Settings) Local() bool {
+	base, err := s.base()
+	return err == nil && isLoopback(base.Hostname())
 }
 
 // Token returns the bearer token, or none if the home has none: a collector may not ask for one.
