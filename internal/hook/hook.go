@@ -37,8 +37,11 @@ const (
 	remoteDeadline = time.Second
 	// grace is how much longer the hook waits for its worker to spool.
 	grace = 70 * time.Millisecond
-	// A hook that has its worker only this long after the deadline is on a busy machine, and does not wait.
-	busy = 10 * time.Millisecond
+	// headStart is how long before the deadline a hook that has no answer yet starts its worker,
+	// so that only the spooling itself is left for the grace.
+	headStart = 150 * time.Millisecond
+	// A hook that has waited this long for a processor has its worker give way to other hooks.
+	crowded = 20 * time.Millisecond
 	// A process that a dead disk or mount holds for this long is given up.
 	hookLife   = 8 * time.Second
 	workerLife = 10 * time.Minute
@@ -124,7 +127,7 @@ func (r *recorder) recover() {
 	}
 }
 
-func (r *recorder) local() bool { return r.sender != nil && r.sender.Local() }
+func (r *recorder) local() bool { return r.set.Local() }
 
 // deadline is the time that the collector has.
 func (r *recorder) deadline() time.Duration {
@@ -153,7 +156,9 @@ func Spool(dir home.Dir, set sender.Settings) *spool.Spool {
 
 // record is the part that the client waits for.
 func (r *recorder) record(start time.Time) {
-	j := job{ID: rand.Text(), Time: start, Due: start.Add(r.deadline())}
+	// The client's wait began before Main's, by as long as this process stood in the queue.
+	began := start.Add(-min(queued(), localDeadline/2))
+	j := job{ID: rand.Text(), Time: start, outcome: outcome{Due: began.Add(r.deadline())}}
 	// Half of the time is for a payload that is late, and the rest for the worker to take over.
 	in := readInput(nil, quickSize, start.Add(localDeadline/2))
 	j.Body, j.Unread = in.text, in.more
@@ -161,51 +166,46 @@ func (r *recorder) record(start time.Time) {
 		r.log(errors.New("there was no payload on standard input"))
 		return
 	}
-	if in.payload != nil && r.local() && !r.paused() {
-		p := *in.payload
-		err := r.post(j, p)
-		j.Committed = err == nil
-		if j.Committed && !r.ships(p) && !spool.Open(r.home).Waiting(r.backlog()) {
-			return
-		}
-		if err != nil && !errors.Is(err, errRejected) {
-			j.Failure = err.Error()
-			r.pause()
-		}
-		if j.Committed && p.event != sessionEnd {
-			j.Due = time.Time{} // nothing that is left is worth the client's time
-		}
+	if in.payload == nil || !r.local() || r.paused() {
+		r.handOver(j, nil)
+		return
 	}
-	r.handOver(j)
+	p := *in.payload
+	q := r.post(j, p)
+	var s *standby
+	if !q.endsBy(j.Due.Add(-headStart)) {
+		s, _ = r.startWorker(j) // handOver tries again, and logs a failure
+	}
+	err := r.resultBy(q, j.Due)
+	j.Committed = err == nil
+	if j.Committed && s == nil && !r.ships(p) && !spool.Open(r.home).Waiting(r.backlog()) {
+		return
+	}
+	if err != nil && !errors.Is(err, errRejected) {
+		j.Failure = err.Error()
+		r.pause()
+	}
+	if j.Committed && p.event != sessionEnd {
+		j.Due = time.Time{} // nothing that is left is worth the client's time
+	}
+	r.handOver(j, s)
 }
 
 // errRejected leaves an event to the worker, which may get it accepted once it is redacted and cut.
 var errRejected = errors.New("the collector rejected the event")
 
-// post sends the event, and any memory files that go with it, to a collector on loopback.
-func (r *recorder) post(j job, p payload) error {
-	result := make(chan error, 1)
-	within(time.Until(j.Due), func() {
-		defer r.recover()
+// post starts to send the event, and any memory files that go with it, to a collector on loopback.
+func (r *recorder) post(j job, p payload) *request {
+	return r.begin(func() error {
 		e := j.event(p)
 		memories, remember := r.memories(e.Envelope, p)
 		rejected, err := r.sender.Try(context.Background(), append([]envelope.Event{e}, memories...))
-		if err == nil && rejected {
-			err = errRejected
+		if rejected {
+			return errRejected
 		}
 		if err == nil {
 			remember()
 		}
-		result <- err
-	})
-	select {
-	case err := <-result:
 		return err
-	default:
-		return r.silent()
-	}
-}
-
-func (r *recorder) silent() error {
-	return fmt.Errorf("%s did not answer within %v", r.sender.Endpoint(), r.deadline())
+	})
 }

@@ -30,8 +30,8 @@ const (
 type worker struct {
 	*recorder
 	spool   *spool.Spool
-	offline bool       // events go straight to the spool
-	late    chan error // the outcome of a request that outlasted the deadline
+	offline bool     // events go straight to the spool
+	failed  *request // the one that took this worker offline, which may only be late
 }
 
 // work calls release, at most once, when the client has no more reason to wait.
@@ -62,8 +62,10 @@ func (r *recorder) work(j job, release func()) {
 	}
 	release()
 
-	if w.late != nil && <-w.late == nil { // the collector is only slow
-		w.recovered()
+	if w.failed != nil {
+		if <-w.failed.done; w.failed.err == nil {
+			w.recovered()
+		}
 	}
 	if !w.offline {
 		w.drainAlone()
@@ -170,28 +172,21 @@ func (w *worker) redact(events []envelope.Event) []envelope.Event {
 
 // postBy returns when due at the latest. The request goes on, since a link may be too slow for any deadline.
 func (w *worker) postBy(due time.Time, events []envelope.Event, redacted func() []envelope.Event) error {
-	result := make(chan error, 1)
-	go func() {
-		err := errors.New("the request failed")
-		defer func() { result <- err }()
-		defer w.recover()
+	q := w.begin(func() error {
 		if w.local() {
 			ctx, cancel := context.WithTimeout(context.Background(), requestPatience)
 			defer cancel()
-			var rejected bool
-			if rejected, err = w.sender.Try(ctx, events); !rejected {
-				return
+			if rejected, err := w.sender.Try(ctx, events); !rejected {
+				return err
 			}
 		}
-		err = w.postRedacted(redacted())
-	}()
-	select {
-	case err := <-result:
-		return err
-	case <-time.After(time.Until(due)):
-		w.late = result
-		return w.silent()
+		return w.postRedacted(redacted())
+	})
+	err := w.resultBy(q, due)
+	if err != nil {
+		w.failed = q
 	}
+	return err
 }
 
 // postRedacted posts events and sets the rejected ones aside.

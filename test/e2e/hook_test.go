@@ -168,6 +168,18 @@ func TestWrongTokenKeepsEventsUntilFlush(t *testing.T) {
 	assert.Equal(t, rig.Result{Stdout: "The spool is empty.\n"}, m.Run("flush"))
 }
 
+func TestEventsForALocalCollectorReachItWhateverSettingIsBad(t *testing.T) {
+	m := rig.New(t)
+	missing := m.Home.Path("missing")
+	all := [][]string{{"--token-file", missing}, {"--endpoint", strings.Replace(m.Hooks, "http:", "https:", 1), "--ca-file", missing}}
+	for _, args := range all {
+		hookWith(m, bytes.NewReader(hookBash("ls")), args...)
+	}
+	hookAwaitSpool(m, len(all))
+	m.Start()
+	m.AwaitEvents(hookRun, len(all))
+}
+
 func TestFlushDefaultsToTheInstalledHook(t *testing.T) {
 	server := rig.New(t)
 	server.Start()
