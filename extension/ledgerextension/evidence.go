@@ -84,7 +84,7 @@ func (e *ledgerExtension) startEvidence(life context.Context, host component.Hos
 
 	e.work.Go(func() { e.evidence.Run(life) })
 	if cfg.VerifyInterval > 0 {
-		e.work.Go(func() { e.lead(life, "verification", e.evidence.RunVerifications) })
+		e.scheduleVerifications(life)
 	}
 	if cfg.retention() > 0 {
 		if cfg.retention() < evidence.SixMonths {
@@ -93,17 +93,31 @@ func (e *ledgerExtension) startEvidence(life context.Context, host component.Hos
 		}
 		e.work.Go(func() {
 			if e.evidence.AwaitKey(life) { // without it this collector must not take the job from one that can do it
-				e.lead(life, "retention", e.evidence.RunRetention)
+				leader.Run(life, string(e.handle.Location.DSN), "retention", e.evidence.RunRetention, e.logJobError)
 			}
 		})
 	}
 	return e.observeEvidence()
 }
 
-func (e *ledgerExtension) lead(life context.Context, job string, work func(context.Context)) {
-	leader.Run(life, string(e.handle.Location.DSN), job, work, func(err error) {
-		e.set.Logger.Debug("Cannot ask for a scheduled job", zap.String("job", job), zap.Error(err)) // the exporter reports outages
+func (e *ledgerExtension) scheduleVerifications(life context.Context) {
+	const job = "verification"
+	dsn := string(e.handle.Location.DSN)
+	announce := func(news string) {
+		if err := leader.Announce(life, dsn, job, news); err != nil {
+			e.logJobError(err)
+		}
+	}
+	e.work.Go(func() {
+		leader.Run(life, dsn, job, func(term context.Context) { e.evidence.RunVerifications(term, announce) }, e.logJobError)
 	})
+	e.work.Go(func() {
+		leader.Listen(life, dsn, job, func(news string) { e.evidence.Hear(life, news) }, e.logJobError)
+	})
+}
+
+func (e *ledgerExtension) logJobError(err error) {
+	e.set.Logger.Debug("Cannot reach the other collectors", zap.Error(err)) // the exporter reports outages
 }
 
 func (e *ledgerExtension) anchorSettings() (set anchor.Settings, err error) {

@@ -16,7 +16,7 @@ import (
 )
 
 // firstVerification is how long after a start the first scheduled verification waits at most.
-const firstVerification = 5 * time.Minute
+const firstVerification = 10 * time.Minute
 
 // Where alarms come from.
 const (
@@ -169,8 +169,8 @@ func describeFaults(faults []string) string {
 }
 
 // RunVerifications verifies the ledger and the views at intervals, until ctx ends. Of the
-// collectors that share a ledger, one calls it at a time.
-func (s *Service) RunVerifications(ctx context.Context) {
+// collectors that share a ledger, one calls it at a time, and announces news for the others to Hear.
+func (s *Service) RunVerifications(ctx context.Context, announce func(news string)) {
 	schedule := func(next time.Time) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -181,9 +181,38 @@ func (s *Service) RunVerifications(ctx context.Context) {
 		if schedule(time.Now().UTC().Add(pause)); !sleep(ctx, pause) {
 			return
 		}
-		v := s.verify(ctx, s.ledger.VerifyGently)
-		if v.Error == ledger.Unavailable && ctx.Err() == nil {
+		switch v := s.verify(ctx, s.ledger.VerifyGently); {
+		case ctx.Err() != nil:
+			return
+		case v.Error == ledger.Unavailable:
 			s.set.Logger.Error("The scheduled verification could not read the ledger", zap.String("cause", v.Message))
+		case !v.Verified:
+			announce(sourceLedger)
+		case s.raised(sourceViews):
+			announce(sourceViews)
+		default:
+			announce("")
 		}
 	}
+}
+
+// Hear takes the news of a scheduled verification: the source of its alarm, or "". News is not
+// signed, so where it differs from what this collector knows of the ledger, it looks for itself.
+func (s *Service) Hear(ctx context.Context, news string) {
+	if (news == sourceLedger) != s.raised(sourceLedger) {
+		if v := s.ledger.VerifyGently(ctx); ctx.Err() == nil {
+			s.Observe(v)
+		}
+	}
+	if news == "" {
+		s.alarm(sourceViews, "", "")
+	} else if news == sourceViews && !s.raised(sourceViews) {
+		s.alarm(sourceViews, "", "another collector's check of the views against the ledger failed: its log has the cause")
+	}
+}
+
+func (s *Service) raised(source string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.alarms[source].Message != ""
 }

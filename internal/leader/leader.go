@@ -32,10 +32,17 @@ func Run(ctx context.Context, dsn, job string, work func(context.Context), onErr
 		work(ctx)
 		return
 	}
+	persist(ctx, job, onError, func() error {
+		return connected(ctx, dsn, func(conn *sql.Conn) error { return stand(ctx, conn, job, work) })
+	})
+}
+
+// persist repeats an attempt until ctx ends.
+func persist(ctx context.Context, job string, onError func(error), attempt func() error) {
 	for told := ""; ; {
-		if err := stand(ctx, dsn, job, work); err != nil && ctx.Err() == nil && err.Error() != told {
+		if err := attempt(); err != nil && ctx.Err() == nil && err.Error() != told {
 			told = err.Error()
-			onError(fmt.Errorf("stand for the job %q: %w", job, err))
+			onError(fmt.Errorf("the job %q: %w", job, err))
 		}
 		if !sleep(ctx) {
 			return
@@ -43,9 +50,8 @@ func Run(ctx context.Context, dsn, job string, work func(context.Context), onErr
 	}
 }
 
-// stand waits for the job and does it, for the life of one connection. The job is a
-// session's advisory lock, which Postgres frees however the session ends.
-func stand(ctx context.Context, dsn, job string, work func(context.Context)) error {
+// connected calls f with a session of its own.
+func connected(ctx context.Context, dsn string, f func(*sql.Conn) error) error {
 	db, err := store.OpenPostgres(dsn, 1)
 	if err != nil {
 		return err
@@ -56,7 +62,12 @@ func stand(ctx context.Context, dsn, job string, work func(context.Context)) err
 		return err
 	}
 	defer conn.Close()
+	return f(conn)
+}
 
+// stand waits for the job and does it, for the life of one connection. The job is a
+// session's advisory lock, which Postgres frees however the session ends.
+func stand(ctx context.Context, conn *sql.Conn, job string, work func(context.Context)) error {
 	var held bool
 	if err := ask(ctx, conn, &held, `SELECT set_config('idle_session_timeout', $1, false) IS NULL`, silence.String()); err != nil {
 		return err
@@ -78,6 +89,7 @@ func stand(ctx context.Context, dsn, job string, work func(context.Context)) err
 		defer end()
 		work(term)
 	}()
+	var err error
 	for err == nil && sleep(term) {
 		err = ask(ctx, conn, &held, `SELECT true`)
 	}
