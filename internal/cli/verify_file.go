@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,24 +14,68 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/visible"
 )
 
-func traceFile(ctx context.Context, l *ledger.Ledger, path string, progress func(done, total int64)) (evidence.Provenance, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return evidence.Provenance{}, err
-	}
-	defer f.Close()
-	sum := sha256.New()
-	if _, err = io.Copy(sum, f); err != nil {
-		return evidence.Provenance{}, err
-	}
-	return evidence.TraceByScan(ctx, l, ledger.Hash(sum.Sum(nil)), progress)
+// fileProvenance is the API's answer, for a file.
+type fileProvenance struct {
+	evidence.Provenance
+	// CRLF says that the file has CRLF line ends, and that the digest is of its text with LF.
+	CRLF bool `json:"crlf,omitempty"`
 }
 
-func printProvenance(w io.Writer, p evidence.Provenance) {
+func traceFile(ctx context.Context, l *ledger.Ledger, path string, progress func(done, total int64)) (fileProvenance, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return fileProvenance{}, err
+	}
+	defer f.Close()
+	exact, asLF, crlf, err := digestFile(f)
+	if err != nil {
+		return fileProvenance{}, err
+	}
+	p, err := evidence.TraceByScan(ctx, l, exact, progress)
+	if err != nil || p.Found || p.Error != "" || !crlf {
+		return fileProvenance{Provenance: p}, err
+	}
+	// The client keeps a file's CRLF when it edits, and reports the text with LF.
+	edited, err := evidence.TraceByScan(ctx, l, asLF, progress)
+	if err != nil || !edited.ByEdit() {
+		return fileProvenance{Provenance: p}, err
+	}
+	return fileProvenance{edited, true}, nil
+}
+
+// digestFile hashes a file as it is and without its CRs, and reports whether it has lines, all ending in CRLF, and no other CR.
+func digestFile(f io.Reader) (exact, asLF ledger.Hash, crlf bool, err error) {
+	whole, stripped := sha256.New(), sha256.New()
+	var previous byte
+	var mixed bool
+	for block := make([]byte, 64<<10); err == nil; {
+		var n int
+		n, err = f.Read(block)
+		whole.Write(block[:n])
+		kept := block[:0]
+		for _, b := range block[:n] {
+			crlf, mixed = crlf || b == '\n', mixed || (b == '\n') != (previous == '\r')
+			if previous = b; b != '\r' {
+				kept = append(kept, b)
+			}
+		}
+		stripped.Write(kept)
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return ledger.Hash(whole.Sum(nil)), ledger.Hash(stripped.Sum(nil)), crlf && !mixed && previous != '\r', err
+}
+
+func printProvenance(w io.Writer, p fileProvenance) {
 	switch {
 	case p.Verified:
-		fmt.Fprintf(w, "Verified: run %s recorded this file's SHA-256, %s, in entry %d (span %s) at %s.\n",
-			visible.Line(p.RunID), p.SHA256, *p.Entry, p.SpanID, p.Time.Format(time.RFC3339))
+		what := "this file's SHA-256"
+		if p.CRLF {
+			what = "an edit that gave this file's text, but not its CRLF line ends: the SHA-256 of the text with LF"
+		}
+		fmt.Fprintf(w, "Verified: run %s recorded %s, %s, in entry %d (span %s) at %s.\n",
+			visible.Line(p.RunID), what, p.SHA256, *p.Entry, p.SpanID, p.Time.Format(time.RFC3339))
 		for _, id := range p.OtherRuns {
 			fmt.Fprintf(w, "Run %s names it too.\n", visible.Line(id))
 		}

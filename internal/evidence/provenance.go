@@ -14,6 +14,7 @@ import (
 
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
 	"github.com/otelcol-claude/otelcol-claude/internal/record"
+	"github.com/otelcol-claude/otelcol-claude/internal/session"
 	"github.com/otelcol-claude/otelcol-claude/internal/views"
 )
 
@@ -41,6 +42,18 @@ type Provenance struct {
 	Payload   []byte        `json:"payload,omitempty"`
 	Anchor    *ledger.Basis `json:"anchor,omitempty"`
 	OtherRuns []string      `json:"other_runs,omitempty"`
+}
+
+// ByEdit reports whether the entry that was found is of an edit, and not of a file written whole.
+func (p Provenance) ByEdit() bool {
+	r, err := record.Decode(ledger.EncodingSpan, p.Payload)
+	if err != nil {
+		return false
+	}
+	return slices.ContainsFunc(session.Contents(r), func(c session.Content) bool {
+		fields, _ := record.Plain(c.Value).(map[string]any)
+		return fields["oldString"] != nil || fields["old_string"] != nil || fields["edits"] != nil
+	})
 }
 
 // ParseDigest reads a SHA-256 in hex, in any letter case, with or without "sha256:".

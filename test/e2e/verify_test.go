@@ -123,6 +123,20 @@ func TestAFileIsTracedToItsRun(t *testing.T) {
 	})
 }
 
+func TestAnEditedCRLFFileIsTraced(t *testing.T) {
+	o := newOfficer(t)
+	o.Start()
+	const hook = `{"session_id":"windows","hook_event_name":"PostToolUse","tool_use_id":%[1]q,"tool_name":%[1]q,"tool_input":%s,"tool_response":%s}`
+	o.post(fmt.Appendf(nil, hook, "Edit", `{"file_path":"/a","old_string":"b","new_string":"c"}`, `{"originalFile":"a\nb\n","oldString":"b","newString":"c"}`))
+	o.post(fmt.Appendf(nil, hook, "Write", `{"file_path":"/b","content":"written\n"}`, `{}`))
+
+	o.expect(0, "but not its CRLF line ends", "verify", "--file", o.file("a\r\nc\r\n"))
+	o.expect(0, `"crlf"`, "verify", "--json", "--file", o.file("a\r\nc\r\n"))
+	for _, changed := range []string{"a\r\nc\n", "\ra\r\nc\r\n", "a\r\nc\r\n\r", "written\r\n"} {
+		o.expect(3, "Not found", "verify", "--file", o.file(changed))
+	}
+}
+
 // requireStandardProof checks a proof with other libraries than the ones that made it.
 func requireStandardProof(t *testing.T, p evidence.Provenance, key string) {
 	var standard tlogproof.TLogProof
