@@ -73,7 +73,7 @@ func measures(c views.Comparison) (all []measure) {
 		}
 		all = append(all, measure{m.name, m.format(a), m.format(b), difference})
 	}
-	if all[0].A, all[0].B = cost(c.A.Spend), cost(c.B.Spend); len(c.A.Unpriced)+len(c.B.Unpriced) > 0 {
+	if all[0].A, all[0].B = cost(c.A.Spend), cost(c.B.Spend); len(c.A.Unpriced)+len(c.B.Unpriced) > 0 || all[0].A == noCost || all[0].B == noCost {
 		all[0].Difference = "Not known"
 	}
 	return all

@@ -29,7 +29,29 @@ func (s *server) previewErasure(v *visit) error {
 	if err != nil {
 		return err
 	}
+	if row := v.Query.Get("row"); row != "" {
+		if selection.Entries, err = s.entriesOf(v, v.Query.Get("run"), row); err != nil {
+			return err
+		}
+	}
 	return s.preview(v, selection)
+}
+
+// entriesOf returns the entries that tell of a row, from every source. It is never nil, which would select the whole run.
+func (s *server) entriesOf(v *visit, run, row string) ([]int64, error) {
+	story, err := s.Views.Story(v.ctx, v.Caller.Scope(), run)
+	if err != nil {
+		return nil, err
+	}
+	detail, err := story.Detail(v.ctx, row)
+	if err != nil || detail.Tool != nil || len(detail.Entries) != 1 {
+		return append([]int64{}, detail.Entries...), err
+	}
+	shown := map[int64]bool{}
+	for _, r := range story.Rows() {
+		shown[r.Entry] = true
+	}
+	return s.Evidence.Copies(v.ctx, story.Run.ID, detail.Entries[0], shown)
 }
 
 // previewTextErasure narrows the query's runs to a text, which is posted so that it stays out of history and logs.

@@ -30,9 +30,14 @@ func money(usd float64) string {
 // roundMoney writes a sum on an axis.
 func roundMoney(usd float64) string { return strings.TrimSuffix(money(usd), ".00") }
 
-// cost writes a spend so that one with unpriced models is not taken for the whole.
+// noCost stands for the cost where no model call is known, as when only hooks report.
+const noCost = "—"
+
+// cost writes a spend so that one with unpriced models is not taken for the whole, nor an unknown one for none.
 func cost(s views.Spend) string {
 	switch {
+	case len(s.Unpriced) == 0 && s.USD() == 0 && s.Tokens == views.Tokens{}:
+		return noCost
 	case len(s.Unpriced) > 0 && s.USD() == 0:
 		return "unpriced"
 	case len(s.Unpriced) > 0:

@@ -140,7 +140,7 @@ func (s *server) detail(v *visit) error {
 		page.Output = readable(cmp.Or(page.Output, page.Tool.Error))
 	}
 	if v.IsAdmin() && len(page.Entries) > 0 {
-		page.Erase = "/erase?" + selectionQuery(evidence.Selection{Runs: []string{page.RunID}, Entries: page.Entries})
+		page.Erase = link("/erase", "run", page.RunID, "row", page.RowID)
 	}
 	return v.render(http.StatusOK, "detail", runTitle(story.Run.ID, story.Run.FirstPrompt), page)
 }

@@ -113,3 +113,10 @@ func TestAPageThatBeginsInAnAgentNamesIt(t *testing.T) {
 	assert.Empty(t, ancestors(rows, 2))
 	assert.Empty(t, ancestors(nil, 0))
 }
+
+func TestAnUnknownCostIsNotZero(t *testing.T) {
+	assert.Equal(t, "—", cost(views.Spend{Cost: new(0.0)}))
+	assert.Equal(t, "$0", cost(views.Spend{Cost: new(0.0), Tokens: views.Tokens{Input: 1}}))
+	assert.Equal(t, "unpriced", cost(views.Spend{Unpriced: []string{"new"}}))
+	assert.Equal(t, "$1.50", cost(views.Spend{Cost: new(1.5)}))
+}

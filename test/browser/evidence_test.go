@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -12,8 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/anchor"
+	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
 	"github.com/otelcol-claude/otelcol-claude/internal/home"
 	"github.com/otelcol-claude/otelcol-claude/internal/store/storetest"
+	"github.com/otelcol-claude/otelcol-claude/internal/views"
 	"github.com/otelcol-claude/otelcol-claude/test/rig"
 )
 
@@ -63,6 +66,7 @@ func TestErasure(t *testing.T) {
 	b.leave(func() { b.fill("text", "open-sesame"+kb.Enter) })
 	b.sees("h1", "Erase 2 entries")
 	assert.NotContains(t, evaluate[string](b, `location.href`), "sesame")
+	inspectOpen(b, "erase-text")
 	confirm("so did another")
 	_, entries := m.Get("/api/runs/" + firstTry + "/entries")
 	assert.NotRegexp(t, "open-sesame|--phrase", entries)
@@ -162,4 +166,32 @@ func (b *tab) reloadsUntil(path, selector, text string) {
 		b.visit(path)
 		return evaluate[bool](b, "Boolean(%s)", find(selector, text))
 	})
+}
+
+func TestErasingAPromptOrAnswerTakesItsCopies(t *testing.T) {
+	m := start(t)
+	s := newScript(firstTry, "dev", "billing", tuesday())
+	s.prompt("Deploy with\nopen-sesame please")
+	s.add(envelope.Transcript, object{"type": "last-prompt", "lastPrompt": "Deploy with open-sesame…"})
+	s.answer("It is swordfish")
+	for range 2 {
+		s.prompt("once more")
+		s.tool("Bash", object{"command": "make test"}, "ok")
+		s.answer("Done")
+	}
+	send(m, s.take())
+	b := logIn(t, m, "UTC")
+	var timeline views.Timeline
+	m.GetJSON("/api/runs/"+firstTry+"/timeline", &timeline)
+	for i, entries := range []string{"3 entries", "2 entries", "2 entries"} {
+		b.visit("/runs/" + firstTry + "/row?at=" + timeline.Rows[i].ID)
+		b.follow("a", "Erase this row")
+		b.fill("reason", "private")
+		b.click("[name=confirm]", "")
+		b.follow("button.danger", "Erase")
+		b.sees("h1", "Erased "+entries)
+	}
+	_, entries := m.Get("/api/runs/" + firstTry + "/entries")
+	assert.NotRegexp(t, "sesame|swordfish", entries)
+	assert.Equal(t, 2, strings.Count(entries, "once more"), "the same words in another row stay")
 }

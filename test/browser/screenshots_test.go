@@ -43,6 +43,10 @@ func TestPagesFit(t *testing.T) {
 // inspect opens a page, and leaves it wide.
 func inspect(b *tab, name, path string) {
 	b.visit(path)
+	inspectOpen(b, name)
+}
+
+func inspectOpen(b *tab, name string) {
 	b.await(`!document.querySelector("[aria-busy]")`)
 	for i, size := range []string{"narrow", "wide"} {
 		b.do(chromedp.EmulateViewport([]int64{375, 1280}[i], 800))
