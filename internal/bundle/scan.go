@@ -54,6 +54,8 @@ func notABundle(start string) string {
 	switch {
 	case start == header+"\r":
 		return "the file's line ends were changed to CRLF: get an unchanged copy"
+	case start == header+" ":
+		return "blanks were added to the ends of the file's lines: get an unchanged copy"
 	case strings.HasPrefix(start, "\ufeff"), strings.HasPrefix(start, "\xff\xfe"):
 		return "the file was saved with a byte-order mark, as by an editor or a PowerShell redirection: get an unchanged copy"
 	case strings.HasPrefix(start, "\x1f\x8b"):
