@@ -8,7 +8,7 @@ import (
 
 // wrapper describes a program that runs the command that follows its options.
 type wrapper struct {
-	valued   string // the short options that take a value
+	valued   string // the short options that take a value; for the long ones see longValued
 	operands int    // that come before the command
 }
 
@@ -17,6 +17,21 @@ var wrappers = map[string]wrapper{
 	"env": {valued: "uC"}, "command": {}, "builtin": {}, "exec": {valued: "a"}, "busybox": {},
 	"nohup": {}, "setsid": {}, "time": {valued: "fo"}, "nice": {valued: "n"}, "ionice": {valued: "cn"}, "stdbuf": {valued: "ioe"},
 	"timeout": {valued: "sk", operands: 1}, "flock": {valued: "wE", operands: 1}, "xargs": {valued: "IadELnPs"}, "watch": {valued: "n"},
+}
+
+// longValued are the long options of wrappers, git and shells that take the next word as their value.
+var longValued = []string{
+	"--user", "--group", "--chdir", "--unset", "--signal", "--kill-after", "--adjustment", "--max-args", "--max-procs", "--interval",
+	"--git-dir", "--work-tree", "--namespace", "--rcfile", "--init-file",
+}
+
+// takesValue reports whether the word after an option is its value. In a cluster, the
+// first short option that takes one has the rest of the word, if there is any.
+func takesValue(option, valued string) bool {
+	if strings.HasPrefix(option, "--") {
+		return slices.Contains(longValued, option)
+	}
+	return len(option) > 1 && option[0] == '-' && strings.IndexAny(option, valued) == len(option)-1
 }
 
 // unwrap returns the command that some words run in the end.
@@ -42,7 +57,7 @@ func skipOptions(args []string, valued string) []string {
 	for len(args) > 0 {
 		name, _, assigns := strings.Cut(args[0], "=")
 		switch {
-		case len(args[0]) == 2 && args[0][0] == '-' && strings.Contains(valued, args[0][1:]):
+		case takesValue(args[0], valued):
 			args = args[min(2, len(args)):]
 		case strings.HasPrefix(args[0], "-"), assigns && !strings.ContainsAny(name, " /"):
 			args = args[1:]
@@ -110,18 +125,23 @@ func (c command) program() (p program) {
 	case "sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su", "source", "": // the last is "."
 		p.shell, inline = true, "c"
 	case "python", "perl", "ruby", "node", "php", "pwsh":
-		if c.has("m") {
+		if i := slices.Index(c.args, "-m"); i >= 0 && !slices.Contains(c.args[:i], "-") {
 			return p
 		}
 	default:
 		return p
 	}
-	if script := c.after(inline, "--command"); script != nil {
+	operands := skipOptions(c.args, "o")
+	options := command{args: c.args[:len(c.args)-len(operands)]} // what follows a script's name is the script's
+	switch script := c.after(inline, "--command"); {
+	case c.is("su") && script != nil:
 		p.inline = script[0]
-	} else if files := skipOptions(c.args, "o"); len(files) == 0 || files[0] == "/dev/stdin" || p.shell && c.has("s") || slices.Contains(c.args, "-") {
+	case len(operands) == 0 || operands[0] == "/dev/stdin" || p.shell && options.has("s") || slices.Contains(options.args, "-"):
 		p.fromStdin = true
-	} else {
-		p.file = files[0]
+	case options.has(inline, "--command"):
+		p.inline = operands[0]
+	default:
+		p.file = operands[0]
 	}
 	return p
 }
@@ -160,6 +180,8 @@ func (c command) written() []string {
 		return c.after("O", "--output-document")
 	case c.is("dd"):
 		return c.after("", "of")
+	case c.is("cp", "ln", "install") && c.after("t", "--target-directory") != nil:
+		return c.after("t", "--target-directory")
 	case len(files) < 2:
 	case c.is("chmod", "chown", "chgrp"), c.is("sed", "perl") && c.has("i", "--in-place"):
 		return files[1:] // after the mode or the script

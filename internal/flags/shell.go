@@ -118,13 +118,14 @@ func (a *action) redirected(stmt *syntax.Stmt, fed bool) (downloads bool) {
 }
 
 func (a *action) noteDownload(file string) {
-	if file == "" || file == "-" {
+	name := path.Base(file)
+	if name == "." || name == "-" { // no file, a folder, or standard output
 		return
 	}
 	if a.downloaded == nil {
 		a.downloaded = map[string]bool{}
 	}
-	a.downloaded[path.Base(file)] = true
+	a.downloaded[name] = true
 }
 
 // fetched stands, among a command's words, for a substitution that downloads.
