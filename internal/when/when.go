@@ -2,6 +2,7 @@
 package when
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -22,7 +23,34 @@ func Parse(text string, now time.Time) (Period, error) {
 			return p, nil
 		}
 	}
+	if m := timeOfDay.FindStringSubmatch(words); m != nil {
+		return clocked(text, cmp.Or(m[1], "today"), m[2], now)
+	}
 	return slashed(text, words, now)
+}
+
+var timeOfDay = regexp.MustCompile(`^(?:([^:]*?) )??(?:at )?(\d\d?(?::\d\d){1,2}|\d\d?(?::\d\d)? ?[ap]m)$`)
+
+// clocked reads a time on a day that is spelled in any way.
+func clocked(text, date, clock string, now time.Time) (Period, error) {
+	if timeOfDay.MatchString(date) {
+		return Period{}, notADate(text, now)
+	}
+	p, err := Parse(date, now)
+	if err != nil {
+		return Period{}, err
+	}
+	for _, form := range []string{"15:04", "15:04:05", "3pm", "3:04pm"} {
+		if t, err := time.Parse(form, strings.ReplaceAll(clock, " ", "")); err == nil && p == day.around(p.From) {
+			y, m, d := p.From.Date()
+			return moment.around(time.Date(y, m, d, t.Hour(), t.Minute(), t.Second(), 0, now.Location())), nil
+		}
+	}
+	return Period{}, notADate(text, now)
+}
+
+func notADate(text string, now time.Time) error {
+	return fmt.Errorf("%+q is not a date: try tuesday, yesterday, 7d, last month or %s", text, now.Format(time.DateOnly))
 }
 
 type unit int
@@ -67,6 +95,8 @@ func named(words string, now time.Time) (Period, bool) {
 		return day.around(now), true
 	case "yesterday":
 		return day.around(day.add(now, -1)), true
+	case "tomorrow":
+		return day.around(day.add(now, 1)), true
 	}
 	name, last := strings.CutPrefix(words, "last ")
 	name = strings.TrimPrefix(name, "this ")
@@ -80,6 +110,11 @@ func named(words string, now time.Time) (Period, bool) {
 	for n := back; n < back+7 && len(name) >= 3; n++ {
 		if t := day.add(now, -n); strings.HasPrefix(strings.ToLower(t.Weekday().String()), name) {
 			return day.around(t), true
+		}
+	}
+	for n := back; n < back+12 && len(name) >= 3; n++ {
+		if t := month.add(month.around(now).From, -n); strings.HasPrefix(strings.ToLower(t.Month().String()), name) {
+			return month.around(t), true
 		}
 	}
 	return Period{}, false
@@ -126,20 +161,22 @@ var layouts = []struct {
 }{
 	{moment, []string{
 		time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 Z0700", "2006-01-02T15:04Z07:00",
-		"2006-01-02T15:04:05", "2006-01-02T15:04", "2006-1-2 15:04:05", "2006-1-2 15:04", "2006/1/2 15:04",
+		"2006-01-02T15:04:05", "2006-01-02T15:04",
 	}},
 	{day, []string{
 		"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2-Jan-2006",
 		"2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "2 Jan", "2 January", "Jan 2", "January 2",
+		"Mon 2 Jan 2006", "Monday 2 January 2006", "Mon Jan 2 2006", "Monday January 2 2006",
 	}},
-	{month, []string{"2006-1", "2006/1", "Jan 2006", "January 2006", "Jan", "January"}},
+	{month, []string{"2006-1", "2006/1", "Jan 2006", "January 2006"}},
 	{year, []string{"2006"}},
 }
 
-var ordinal = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`)
+// surplus matches what no layout has: the end of "22nd of", or of "Sept".
+var surplus = regexp.MustCompile(`(\d)(?:st|nd|rd|th)(?: of)?\b|(sep)t\b`)
 
 func calendar(words string, now time.Time) (Period, bool) {
-	words = strings.ToUpper(ordinal.ReplaceAllString(words, "$1")) // for the T and Z of RFC 3339
+	words = strings.ToUpper(surplus.ReplaceAllString(words, "$1$2")) // for the T and Z of RFC 3339
 	for _, l := range layouts {
 		for _, form := range l.forms {
 			t, err := time.ParseInLocation(form, words, now.Location())
@@ -164,7 +201,7 @@ func slashed(text, words string, now time.Time) (Period, error) {
 	b, errB := time.ParseInLocation("2/1/2006", words, now.Location())
 	switch {
 	case errA != nil && errB != nil:
-		return Period{}, fmt.Errorf("%+q is not a date: try tuesday, yesterday, 7d, last month or %s", text, now.Format(time.DateOnly))
+		return Period{}, notADate(text, now)
 	case errA != nil:
 		return day.around(b), nil
 	case errB != nil || a.Equal(b):
