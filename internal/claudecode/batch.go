@@ -81,7 +81,7 @@ func (b *Batch) Add(e envelope.Event) error {
 	default:
 		span.SetName(f.name)
 	}
-	setValue(attrs.PutEmpty(attr.Payload), f.body)
+	SetValue(attrs.PutEmpty(attr.Payload), f.body)
 	return nil
 }
 

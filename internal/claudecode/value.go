@@ -10,8 +10,8 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/jsontree"
 )
 
-// setValue copies a tree into an empty value, in linear time. Null leaves it empty.
-func setValue(v pcommon.Value, n *jsontree.Node) {
+// SetValue copies a tree into an empty value, in linear time. Null leaves it empty.
+func SetValue(v pcommon.Value, n *jsontree.Node) {
 	switch n.Kind {
 	case jsontree.String:
 		v.SetStr(n.Text)
@@ -23,13 +23,13 @@ func setValue(v pcommon.Value, n *jsontree.Node) {
 		slice := v.SetEmptySlice()
 		slice.EnsureCapacity(len(n.Kids))
 		for i := range n.Kids {
-			setValue(slice.AppendEmpty(), &n.Kids[i])
+			SetValue(slice.AppendEmpty(), &n.Kids[i])
 		}
 	case jsontree.Object:
 		var members xpdata.MapBuilder // Map.Put looks through all keys; a tree's are distinct already
 		members.EnsureCapacity(len(n.Kids))
 		for i := range n.Kids {
-			setValue(members.AppendEmpty(n.Kids[i].Key), &n.Kids[i])
+			SetValue(members.AppendEmpty(n.Kids[i].Key), &n.Kids[i])
 		}
 		members.UnsafeIntoMap(v.SetEmptyMap())
 	}

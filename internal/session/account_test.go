@@ -1,8 +1,11 @@
 package session_test
 
 import (
+	"encoding/json"
+	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -39,6 +42,26 @@ func TestForkWithoutItsParent(t *testing.T) {
 	assert.InDeltaSlice(t, []float64{0.036212}, costs(t, ofRun(load(t, testenv.Capture("v90_resume")).transcripts, "ac10")), 1e-6)
 	// The parent's compaction is in this fork's total, and is not its own.
 	assert.Equal(t, []float64{0.019624}, costs(t, ofRun(load(t, testenv.Capture("killed_resumed")).transcripts, "8d35")))
+}
+
+// An old client copies nothing from before a compaction, so such a fork may have no answer of its parent's.
+func TestForkOfACompactedHistory(t *testing.T) {
+	c := capture{t: t}
+	for i, line := range []string{
+		`{"type":"queue-operation","timestamp":"2026-01-05T10:00:58Z"}`,
+		`{"type":"system","subtype":"compact_boundary","timestamp":"2026-01-05T10:00:54Z"}`,
+		`{"type":"user","message":{"content":"<command-name>/compact</command-name>"},"timestamp":"2026-01-05T10:00:53Z"}`,
+		`{"type":"user","message":{"content":"Go on"},"timestamp":"2026-01-05T10:00:59Z"}`,
+	} {
+		var dated struct{ Timestamp time.Time }
+		require.NoError(t, json.Unmarshal([]byte(line), &dated))
+		c.transcripts = append(c.transcripts, envelope.Event{Body: []byte(line), Envelope: envelope.Envelope{
+			Source: envelope.Transcript, ID: fmt.Sprint(i), Run: "fork", Time: dated.Timestamp, Offset: int64(100 * i),
+		}})
+	}
+	s := build(c.of("t"))[0]
+	require.Len(t, s.Turns, 1)
+	assert.Equal(t, "Go on", s.Turns[0].Text)
 }
 
 // A fork that was made in an old client's terminal looks like any other session.

@@ -20,13 +20,14 @@ type Builder struct {
 	origins  map[Origin]precedence
 	windows  map[string]int64 // by pricing.Name
 
-	firstLine    instant // of all transcripts, copied history included
-	firstOutside instant // of the other witnesses
-	firstHook    instant
-	last         instant
-	lastLive     instant // of the transcript lines that were not read as history
-	firstArrival instant
-	lastArrival  instant
+	firstLine     instant // of all transcripts, copied history included
+	firstOutside  instant // of the other witnesses
+	firstHook     instant
+	firstLiveHook instant // of those that were not imported from another recorder
+	last          instant
+	lastLive      instant // of the transcript lines that were not read as history
+	firstArrival  instant
+	lastArrival   instant
 
 	head       *Observation // the main transcript's first dated line
 	copiedFrom string       // as the last line that is marked as a copy names it
@@ -89,7 +90,9 @@ func (b *Builder) addRecord(o *Observation) {
 	if o.Source != Transcript {
 		b.firstOutside = earliest(b.firstOutside, cmp.Or(r.Start, o.Time))
 		if o.Source == Hooks {
-			b.firstHook = earliest(b.firstHook, o.Time)
+			if b.firstHook = earliest(b.firstHook, o.Time); !r.Imported {
+				b.firstLiveHook = earliest(b.firstLiveHook, o.Time)
+			}
 		}
 		return
 	}

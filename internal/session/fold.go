@@ -43,7 +43,7 @@ func newFold(b *Builder, ctx Context) *fold {
 	f.s = &Session{
 		ID: b.run, Origin: b.origin(), Imported: b.imported, Sources: b.sources,
 		Senders: slices.Sorted(maps.Keys(b.senders)), ForkOf: cmp.Or(ctx.Inheritance.Parent, b.copiedFrom),
-		Start: b.start(f.copiedUntil).time(), Last: b.last.time(), FirstHook: b.firstHook.time(),
+		Start: b.start(f.copiedUntil).time(), Last: b.last.time(), FirstHook: b.firstLiveHook.time(),
 	}
 	if b.copiedTo > instant(ctx.Inheritance.Until) {
 		f.s.ForkOf = b.copiedFrom // the relative is a remoter ancestor

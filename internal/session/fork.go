@@ -40,9 +40,12 @@ func (b *Builder) CallIDs() []string {
 // copiedUntil returns the time of the last line that the run itself shows to be a copy.
 func (b *Builder) copiedUntil() instant {
 	// Old clients mark no copies. But under -p a transcript begins with the queueing of
-	// its first prompt, and no answer can be older than that.
-	if b.head != nil && b.head.Record.Queue && b.firstLine < b.head.Time &&
-		slices.ContainsFunc(b.observations, func(o *Observation) bool { return o.MessageID() != "" && o.Time < b.head.Time }) {
+	// its first prompt, and no answer or compaction can be older than that.
+	older := func(o *Observation) bool {
+		compaction := o.Source == Transcript && o.Step != nil && o.Step.Kind == StepCompaction
+		return (compaction || o.MessageID() != "") && o.Time < b.head.Time
+	}
+	if b.head != nil && b.head.Record.Queue && b.firstLine < b.head.Time && slices.ContainsFunc(b.observations, older) {
 		return max(b.copiedTo, b.head.Time-1)
 	}
 	return b.copiedTo

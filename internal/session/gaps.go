@@ -109,7 +109,9 @@ func (f *fold) findUnreported() {
 		// No hook need fire for a call that never came to run.
 		neverRan := t.Outcome == Invalid || t.Outcome == Unfinished || stopped && refused[t.CallID]
 		refused[t.CallID] = refused[t.CallID] || stopped || t.Outcome == Error
-		if t.Sources.Has(Transcript) && !t.Sources.Has(Hooks) && t.start >= first && !neverRan {
+		// A batch's list, which comes afterwards, is no report of a call that surely ran.
+		reported := t.first(stagePre, stagePost) != nil || t.told[stageBatch] != nil && t.Outcome != OK
+		if t.Sources.Has(Transcript) && !reported && t.start >= first && !neverRan {
 			missed = append(missed, t)
 		}
 	}

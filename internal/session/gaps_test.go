@@ -31,8 +31,11 @@ func TestEachDisagreementIsOneGapAtOnce(t *testing.T) {
 		kind         session.GapKind
 		toolID, says string
 	}{
-		"first call unhooked":     {without(t, hooks, firstCall), lines, session.GapUnreported, firstCall, "no hook"},
-		"last call unhooked":      {without(t, hooks, lastCall), lines, session.GapUnreported, lastCall, "no hook"},
+		"first call unhooked": {without(t, hooks, firstCall), lines, session.GapUnreported, firstCall, "no hook"},
+		"last call unhooked":  {without(t, hooks, lastCall), lines, session.GapUnreported, lastCall, "no hook"},
+		"only its batch hooked": {
+			without(t, without(t, hooks, firstCall, "PreToolUse"), firstCall, "PostToolUse"), lines, session.GapUnreported, firstCall, "no hook",
+		},
 		"call cut out":            {hooks, without(t, lines, catCall), session.GapUntranscribed, catCall, "lacks"},
 		"last call cut out":       {hooks, without(t, lines, lastCall), session.GapUntranscribed, lastCall, "lacks"},
 		"result cut out":          {hooks, without(t, lines, catCall, "tool_result"), session.GapUntranscribed, catCall, "its result"},
@@ -146,6 +149,15 @@ func TestSessionWithoutHooks(t *testing.T) {
 	assert.Empty(t, b.Build(session.Context{}).Gaps)
 	assert.Empty(t, b.Build(session.Context{HooksSince: s.Last}).Gaps)
 	assert.Len(t, b.Build(session.Context{HooksSince: s.Start.Add(-time.Hour)}).Gaps, 1)
+}
+
+func TestImportedHooksDoNotShowThatOursWereInstalled(t *testing.T) {
+	c := load(t, testenv.Capture("basic"))
+	assert.NotZero(t, build(c.of("h"))[0].FirstHook)
+	for i := range c.hooks {
+		c.hooks[i].Imported = true
+	}
+	assert.Zero(t, build(c.of("h"))[0].FirstHook)
 }
 
 func TestNotices(t *testing.T) {

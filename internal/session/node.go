@@ -10,6 +10,9 @@ import (
 	"unicode/utf8"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otelcol-claude/otelcol-claude/internal/claudecode"
+	"github.com/otelcol-claude/otelcol-claude/internal/jsontree"
 )
 
 // SummaryLength is the most characters of any one text that a Session holds.
@@ -74,6 +77,18 @@ func (n node) members() iter.Seq2[string, node] {
 			}
 		}
 	}
+}
+
+// structured returns the object that a string of JSON holds, and anything else as it is.
+// Most SDKs have no other way to put one in a span's attribute.
+func (n node) structured() node {
+	tree, err := jsontree.Parse([]byte(n.text()))
+	if err != nil || tree.Kind != jsontree.Object {
+		return n
+	}
+	value := pcommon.NewValueEmpty()
+	claudecode.SetValue(value, tree)
+	return node{value, true}
 }
 
 // text returns a string whole.

@@ -106,6 +106,8 @@ func (r *reader) plain(rec record.Record) {
 	var parent string
 	if rec.Encoding == ledger.EncodingSpan {
 		parent = rec.Span.ParentSpanID().String()
+		named, _, _ := strings.Cut(rec.Span.Name(), " ") // the conventions begin a span's name with its operation
+		operation = cmp.Or(operation, named)
 		if status := rec.Span.Status(); status.Code() == ptrace.StatusCodeError {
 			failure = cmp.Or(clip(status.Message()), failure, "error")
 		}
@@ -150,6 +152,6 @@ func (r *reader) plainTool(failure string) {
 		tool.Outcome = Error
 	}
 	result := a.at("gen_ai.tool.call.result")
-	r.input(tool, a.at("gen_ai.tool.call.arguments"))
+	r.input(tool, a.at("gen_ai.tool.call.arguments").structured())
 	r.output(tool, cmp.Or(failure, result.text()), result)
 }

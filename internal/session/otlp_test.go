@@ -27,6 +27,9 @@ func plainRun(t *testing.T, spans ...plainSpan) *session.Session {
 	for i, s := range spans {
 		span := all.AppendEmpty()
 		span.SetSpanID(pcommon.SpanID{s.id})
+		if name, ok := s.attrs[attr.ToolName].(string); ok {
+			span.SetName("execute_tool " + name)
+		}
 		span.SetParentSpanID(pcommon.SpanID{s.parent})
 		span.SetStartTimestamp(pcommon.NewTimestampFromTime(time.Unix(1e9+int64(i), 0)))
 		span.SetEndTimestamp(span.StartTimestamp() + pcommon.Timestamp(time.Second))
@@ -56,6 +59,14 @@ func TestPlainSender(t *testing.T) {
 	assert.Empty(t, s.Gaps)
 
 	assert.Equal(t, pricing.Tokens{Input: 1100, Output: 30}, pricing.Total(plainRun(t, agent).Usage), "alone, it counts")
+}
+
+func TestPlainToolArgumentsAsAMapOrAsJSON(t *testing.T) {
+	for _, arguments := range []any{map[string]any{"command": "ls", "n": 1}, `{"n": 1, "command": "ls"}`, "ls"} {
+		s := plainRun(t, plainSpan{1, 0, map[string]any{attr.ToolName: "Bash", "gen_ai.tool.call.arguments": arguments}})
+		require.Len(t, s.Tools, 1, "the span's name tells its operation")
+		assert.Equal(t, "ls", s.Tools[0].Summary)
+	}
 }
 
 func TestAgentsInACircleOrTooDeepStayInTheTree(t *testing.T) {

@@ -31,7 +31,7 @@ type Session struct {
 	ForkOf   string   // the run whose history it copied, if that is known
 
 	Start, Last time.Time // the first and the last thing that happened
-	FirstHook   time.Time // zero without hooks
+	FirstHook   time.Time // zero without hooks, or if they were all imported
 	// The session is active before ActiveUntil, and Final from then on. See Status.
 	ActiveUntil time.Time
 	Final       Status
