@@ -68,6 +68,9 @@ func (q *query) filters() {
 	} {
 		q.Flags().Func(name, help, func(text string) error {
 			period, err := when.Parse(text, time.Now())
+			if err == nil && name == "on" && period.From.Equal(period.To) {
+				return errors.New("that is a moment, within which nothing happens: use --since or --until")
+			}
 			if name != "until" {
 				q.values.Set("since", period.From.Format(time.RFC3339))
 			}
@@ -98,9 +101,12 @@ func fetch(cmd *cobra.Command, path string, values url.Values) ([]byte, error) {
 		return nil, err
 	}
 	resp, err := client.Do(cmd.Context(), http.MethodGet, path, values, nil)
-	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusNotFound {
+	switch refusal, refused := errors.AsType[*api.Error](err); {
+	case refused && (refusal.Status == http.StatusNotFound || len(refusal.Matches) > 0):
 		return nil, exitError{statusUnchecked, err}
-	} else if err != nil {
+	case refused && refusal.Code == "bad_request":
+		return nil, exitError{statusUsage, err}
+	case err != nil:
 		return nil, err
 	}
 	defer resp.Body.Close()

@@ -14,18 +14,11 @@ import (
 )
 
 func serviceCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "service",
-		Short: "Keep the collector running, as a systemd user unit or a launchd agent",
-		Args:  usage(cobra.NoArgs),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(
+	return group("service", "Keep the collector running, as a systemd user unit or a launchd agent",
 		serviceInstallCommand(),
 		onService("uninstall", "Stop the service and remove it; the hooks and the ledger stay", uninstallService),
 		onService("status", "Say whether the service is running; the exit status is 0 only if it is", showService),
 	)
-	return cmd
 }
 
 func onService(name, short string, run func(*cobra.Command, service.Service) error) *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 func tokensCommand() *cobra.Command {
 	var file, roles string
-	cmd := &cobra.Command{Use: "tokens", Short: "Add, list and revoke a gateway's named tokens", Args: usage(cobra.NoArgs)}
+	cmd := group("tokens", "Add, list and revoke a gateway's named tokens")
 	cmd.PersistentFlags().StringVar(&file, "file", "", "the list of tokens (default tokens in the home)")
 	cmd.PersistentPreRunE = func(*cobra.Command, []string) error {
 		if file != "" {

@@ -99,3 +99,15 @@ func TestAnUnpricedModelIsNeverShownAsFree(t *testing.T) {
 	assert.Equal(t, "$0.2500+unpriced", cost(views.Spend{Cost: &usd, Unpriced: []string{"x"}}))
 	assert.Equal(t, "unpriced", cost(views.Spend{Unpriced: []string{"x"}}))
 }
+
+func TestARunWithoutUsageIsNotShownAsFree(t *testing.T) {
+	run := views.Run{ToolCalls: 3, Spend: views.Spend{Cost: new(0.0)}}
+	assert.NotContains(t, Sessions(views.RunList{Runs: []views.Run{run}}), "$0")
+	assert.Contains(t, Overview(views.RunAnswer{Run: run}, nil, 999), "no usage was recorded")
+}
+
+func TestOnlyRandomIDsAreShortened(t *testing.T) {
+	assert.Equal(t, "dd567816", shortID("dd567816-9fc5-4ec1-836f-8d4f9b06a8b8"))
+	const dated = "019b5742-9fc5-7ec1-836f-8d4f9b06a8b8"
+	assert.Equal(t, dated, shortID(dated))
+}

@@ -37,7 +37,7 @@ func Overview(r views.RunAnswer, rows []views.Row, budget int) string {
 			given(len(r.Sources) > 0, "told by "+strings.Join(r.Sources, " and ")), given(r.Erasures > 0, plural(r.Erasures, "erasure"))),
 		joined(", ", plural(r.Turns, "turn"), plural(r.ModelCalls, "model call"), plural(r.AgentCount, "sub-agent"),
 			joined(": ", plural(r.ToolCalls, "tool call"), tally(r.Outcomes))),
-		joined(": ", "Cost "+cost(r.Spend), strings.Join(models[:min(len(models), 10)], ", ")),
+		joined(": ", "Cost "+cost(r.Spend), given(t == views.Tokens{}, "no usage was recorded"), strings.Join(models[:min(len(models), 10)], ", ")),
 		fmt.Sprintf("Tokens: %s input, %s output, %s cache read, %s cache write; peak context %d%s", count(t.Input), count(t.Output),
 			count(t.CacheRead), count(t.CacheWrite), r.PeakContext, given(r.Window > 0, fmt.Sprintf(" (%.0f%%)", 100*r.PeakShare))),
 		given(len(r.Flags) > 0, "Flags: "+tally(r.Flags)),
@@ -108,7 +108,7 @@ func step(row views.Row) (text string) {
 	case row.Tool != nil:
 		text = tool(row)
 	case row.Kind == session.StepCompaction && row.Before > 0:
-		text = fmt.Sprintf("compaction from %s to %s tokens", count(row.Before), count(row.Left))
+		text = "compaction from " + count(row.Before) + given(row.Left > 0, " to "+count(row.Left)) + " tokens" // old clients tell no more
 	default:
 		limit := 200
 		if row.Kind == session.StepPrompt {

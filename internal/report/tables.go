@@ -42,7 +42,8 @@ func Sessions(list views.RunList) string {
 			given(flagged > 0, plural(flagged, "flag")), given(r.GapCount > 0, plural(r.GapCount, "gap")))
 		rows = append(rows, []string{
 			shortID(r.ID), minute(r.Start), visible.Short(r.Project, 24), visible.Short(r.User, 20), fmt.Sprint(r.Turns), fmt.Sprint(r.ToolCalls),
-			duration(r.DurationMS), cost(r.Spend), given(r.Window > 0, fmt.Sprintf("%.0f%%", 100*r.PeakShare)), state, visible.Short(r.FirstPrompt, 50),
+			duration(r.DurationMS), given(r.Tokens != views.Tokens{}, cost(r.Spend)),
+			given(r.Window > 0, fmt.Sprintf("%.0f%%", 100*r.PeakShare)), state, visible.Short(r.FirstPrompt, 50),
 		})
 	}
 	return table(rows)

@@ -14,11 +14,12 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/visible"
 )
 
-var uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+// randomUUID matches version 4. Others may begin with a time, which runs share.
+var randomUUID = regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$`)
 
 // shortID returns a prefix of a session's id that is all but sure to be unique, and any other id whole.
 func shortID(id string) string {
-	if uuid.MatchString(id) {
+	if randomUUID.MatchString(id) {
 		return id[:8]
 	}
 	return visible.Line(id)

@@ -39,6 +39,9 @@ func TestQueryCommands(t *testing.T) {
 	o, basic, subagents := asked(t)
 	assert.Regexp(t, basic[:8]+` .* 13 .*\$0\.2553 +3% +ended, headless`, o.expect(0, "FIRST PROMPT", "sessions"))
 	o.expect(0, "No session matches", "sessions", "--until", "1 Jan 2020")
+	o.expect(2, "use --since", "sessions", "--on", "last 7 days")
+	o.expect(2, "is not one of", "sessions", "--status", "gone")
+	o.expect(2, "at least 1", "search", "--limit", "0")
 	o.expect(2, "is ambiguous", "sessions", "--since", "03/04/2026")
 	o.expect(0, "add --cursor", "sessions", "--limit", "1")
 	o.expect(0, "Total: $0.5044 in 2 sessions", "cost")
@@ -53,6 +56,7 @@ func TestQueryCommands(t *testing.T) {
 	o.expect(0, "Input:", "show", basic, "--row", row)
 	o.expect(0, row, "search", "--outcome", "denied")
 	o.expect(3, "no such run", "show", "nothing")
+	o.expect(2, "unknown command", "tokens", "remove", "dev")
 
 	var answer views.RunAnswer
 	require.NoError(t, json.Unmarshal([]byte(o.Run("show", subagents, "--json").Stdout), &answer))
@@ -60,7 +64,7 @@ func TestQueryCommands(t *testing.T) {
 
 	o.post([]byte(`{"session_id":"twin-1","hook_event_name":"UserPromptSubmit","prompt":"\u001b]0;title\u0007\u202e"}`))
 	o.prompt("twin-2", "$(id)")
-	o.expect(1, "twin-2", "show", "twin")
+	o.expect(3, "twin-2", "show", "twin")
 	for _, args := range [][]string{{"sessions"}, {"sessions", "--json"}, {"show", "twin-1"}, {"search", "title"}, {"__complete", "show", "twin"}} {
 		out := o.expect(0, "title", args...)
 		assert.False(t, strings.ContainsAny(out, "\x1b\a\u202e"), args)
