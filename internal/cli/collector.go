@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/confmap"
@@ -19,6 +22,8 @@ func newCollectorCommand(set otelcol.CollectorSettings) *cobra.Command {
 	resolver := &set.ConfigProviderSettings.ResolverSettings
 	resolver.ConverterFactories = append(resolver.ConverterFactories, config.NewConverterFactory(),
 		confmap.NewConverterFactory(func(confmap.ConverterSettings) confmap.Converter { return exposure{} }))
+	// The Collector would catch signals only some time after it has begun to answer.
+	set.DisableGracefulShutdown = true
 	var greeting welcome
 	root := otelcol.NewCommand(greeting.addTo(set))
 	root.Short = set.BuildInfo.Description
@@ -43,8 +48,12 @@ func newCollectorCommand(set otelcol.CollectorSettings) *cobra.Command {
 		if err := prepareHome(); err != nil {
 			return fmt.Errorf("prepare the home: %w", err)
 		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop) // so that a second signal ends a shutdown that hangs
+		cmd.SetContext(ctx)
 		greeting.out = cmd.OutOrStdout()
-		go paceHeap(cmd.Context())
+		go paceHeap(ctx)
 		return run(cmd, args)
 	}
 	return root

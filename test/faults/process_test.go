@@ -60,3 +60,11 @@ func TestTwoCollectorsOnOneHome(t *testing.T) {
 	load.Advance(10)
 	load.Finish(m)
 }
+
+func TestStoppedAsSoonAsItRuns(t *testing.T) {
+	m := rig.New(t)
+	for range 10 {
+		m.Start().Stop()
+	}
+	assert.Zero(t, m.Run("verify").Status)
+}
