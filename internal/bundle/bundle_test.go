@@ -280,7 +280,7 @@ func TestAMangledFileNamesTheCause(t *testing.T) {
 	for want, file := range map[string]string{
 		"CRLF": strings.ReplaceAll(bundle, "\n", "\r\n"), "byte-order mark": "\ufeff" + bundle, "gzip": "\x1f\x8b\x08",
 		"plain copy": `{"index":0}`, "format 1": strings.Replace(bundle, "v1", "v2", 1), "not a bundle": "",
-		"blanks": strings.ReplaceAll(bundle, "\n", " \n"),
+		"blanks":           strings.ReplaceAll(bundle, "\n", " \n"),
 		"follows the seal": bundle + "\n", "ends within": strings.TrimSpace(bundle), "cut short": upTo(bundle, "seal "),
 	} {
 		_, err := verify(file, key)

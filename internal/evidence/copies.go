@@ -16,7 +16,7 @@ import (
 )
 
 // echoes are the members of a payload in which the client repeats a prompt or an answer.
-var echoes = []string{"prompt", "last_assistant_message", "lastPrompt", "content"}
+var echoes = []string{"prompt", "last_assistant_message", "lastPrompt", "content", "delta"}
 
 // Copies returns the entries that tell of the prompt or answer in an entry, that one included:
 // the hook's, the transcript's, and the client's notes of its queue and of its last prompt.

@@ -174,6 +174,7 @@ func TestErasingAPromptOrAnswerTakesItsCopies(t *testing.T) {
 	s.prompt("Deploy with\nopen-sesame please")
 	s.add(envelope.Transcript, object{"type": "last-prompt", "lastPrompt": "Deploy with open-sesame…"})
 	s.answer("It is swordfish")
+	s.hook("MessageDisplay", object{"delta": "It is swordfish"})
 	for range 2 {
 		s.prompt("once more")
 		s.tool("Bash", object{"command": "make test"}, "ok")
@@ -183,7 +184,7 @@ func TestErasingAPromptOrAnswerTakesItsCopies(t *testing.T) {
 	b := logIn(t, m, "UTC")
 	var timeline views.Timeline
 	m.GetJSON("/api/runs/"+firstTry+"/timeline", &timeline)
-	for i, entries := range []string{"3 entries", "2 entries", "2 entries"} {
+	for i, entries := range []string{"3 entries", "3 entries", "2 entries"} {
 		b.visit("/runs/" + firstTry + "/row?at=" + timeline.Rows[i].ID)
 		b.follow("a", "Erase this row")
 		b.fill("reason", "private")
