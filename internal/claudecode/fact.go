@@ -89,7 +89,7 @@ func (f *fact) identifyLine(e envelope.Envelope) {
 	} else if e.File != "" {
 		f.id = e.File + "@" + strconv.FormatInt(e.Offset, 10)
 	}
-	if t, err := time.Parse(time.RFC3339, f.body.Str("timestamp")); err == nil && envelope.ValidTime(t) {
+	if t, ok := envelope.ParseTime(f.body.Str("timestamp")); ok {
 		f.time = t
 	}
 	c := &f.claims

@@ -42,8 +42,8 @@ func scanAuditit(r io.Reader, seconds *seconds, visit visitor) error {
 // audititEvent names a line by its second and its place within that second. Unlike its
 // offset, those survive auditit's merging of files, when it zips them or flattens its layout.
 func audititEvent(line *jsontree.Node, seconds *seconds) (envelope.Event, error) {
-	at, err := time.Parse(time.RFC3339, line.Str("ts"))
-	if err != nil || !envelope.ValidTime(at) {
+	at, ok := envelope.ParseTime(line.Str("ts"))
+	if !ok {
 		return envelope.Event{}, errors.New("ts is not a time such as 2026-04-11T13:18:07Z")
 	}
 	payload, name := line.Get("data"), line.Str("event")

@@ -77,7 +77,7 @@ func (s *scanner) add(line jsonl.Line) error {
 	if s.name == (name{}) {
 		s.name = nameByLine(line.Object)
 	}
-	if t, err := time.Parse(time.RFC3339, line.Object.Str("timestamp")); err == nil && envelope.ValidTime(t) {
+	if t, ok := envelope.ParseTime(line.Object.Str("timestamp")); ok {
 		s.time = t
 	}
 	s.waiting = append(s.waiting, waitingLine{line, s.time})
