@@ -11,24 +11,44 @@ func (sc *scanner) name(start, end int) {
 	sc.resume.name = end
 	name := strings.TrimRight(sc.s[start:end], ".-")
 	l := label{name, start, start + len(name), ClassOf(name)}
-	if l.class != Plain && l.class < Password && only(name, letter) { // "API key", "public key"
-		if _, from := sc.wordBefore(start); from < start && is(sc.s[from], letter) {
+	if l.class != Plain && l.class < Password && only(name, letter) || name == "seed" { // "API key", "public key"
+		if _, from := sc.wordBefore(start); from < start && is(sc.s[from], alnum) {
 			if class := classOfEnding(words(make([]string, 0, maxWords), sc.s[from:l.end])); class == Plain || class == key {
 				l.class = class
 			}
 		}
 	}
-	if strings.EqualFold(name, "login") {
+	if among(name, " login auth ") {
 		sc.pair(start, l.end)
 	}
 	if sc.at(start-1) == '/' && Describes(sc.s[sc.back(start-1, letter):start]) { // checksum/secret
 		return
 	}
-	if l.class == Plain || len(name) >= 20 && only(name, alnum) && count(name, digit) > 2 && looksGenerated(name) || sc.assignment(l) {
+	if l.class == Plain || len(name) >= 20 && only(name, alnum) && count(name, digit) > 2 && looksGenerated(name) {
 		return
 	}
-	if l.class <= Password && !sc.argument(l) {
+	sc.announced(l)
+}
+
+// twoWordName reads a name such as "recovery code", neither of whose words names a secret alone.
+func (sc *scanner) twoWordName(start, end int) {
+	end = sc.skip(end, letter)
+	sc.announced(label{sc.s[start:end], start, end, key})
+}
+
+// announced looks for the value of a secret's name, in the surest ways first.
+func (sc *scanner) announced(l label) {
+	found := len(sc.spans)
+	if !sc.assignment(l) && l.class <= Password && !sc.argument(l) {
 		sc.prose(l)
+	}
+	switch {
+	case l.class > Password:
+	case len(sc.spans) > found:
+		sc.successor(l, sc.spans[len(sc.spans)-1].End)
+	case l.class >= token:
+		sc.nearby(l)
+		sc.column(l)
 	}
 }
 
@@ -50,6 +70,9 @@ func (sc *scanner) assignment(l label) bool {
 		return true
 	}
 	op := sc.skip(i, blank)
+	if sc.at(l.start-1) == '[' && sc.at(l.end) == ']' && sc.at(l.start-2) == '\n' {
+		sc.members(l, op)
+	}
 	switch c := sc.at(op); {
 	case c == '=' || c == ':' && sc.at(op+1) != ':' || oneOf(c, "?|+!") && sc.at(op+1) == '=' || sc.sees(op, "<-"):
 		sc.operator(l, op)
@@ -82,9 +105,19 @@ func (sc *scanner) operator(l label, op int) {
 		return
 	case l.class > Password:
 		l.class = hint
-	case symbol == ":" && (l.name == "PASS" || tight && (sc.at(l.start-1) == ':' || sc.sees(l.start-2, "//"))): // a test; an ARN; a URL
+	case symbol == ":" && (l.name == "PASS" || tight && (sc.at(l.start-1) == ':' || sc.sees(l.start-2, "//") ||
+		sc.at(sc.skip(i, lower)) == ':' && l.class == token)): // a test; an ARN; a URL; a key in a cache
 		return
 	case l.class == hint && sc.isLookupKey(l, i):
+		return
+	}
+	if symbol == ":" {
+		sc.members(l, i)
+	}
+	if sc.sees(i, "!!str ") { // a YAML tag
+		i += len("!!str ")
+	}
+	if strings.HasSuffix(l.name, "passphrase") && !sc.Command && sc.barePhrase(l, i) {
 		return
 	}
 	f, variable := loose, !has(l.name[max(0, len(l.name)-3):], lower)
@@ -101,6 +134,11 @@ func (sc *scanner) operator(l label, op int) {
 		sc.wrapped(l, i)
 		return
 	}
+	if symbol == "=" && sc.isSecondTarget(l) { // user, password = "…", "…"
+		if _, end, closed := sc.literal(min(i, len(sc.s)-1)); closed && is(sc.at(i), quote) && sc.at(end+1) == ',' {
+			i = sc.skip(end+2, blank)
+		}
+	}
 	if symbol == ":" && sc.block(l, i) || sc.list(l, i) || sc.object(l, i) {
 		return
 	}
@@ -113,11 +151,21 @@ func (sc *scanner) operator(l label, op int) {
 		}
 		return
 	}
-	if end, ok := sc.value(l, i, f); !ok && symbol == ":" && !sc.typed(l, i) {
-		if !sc.pairAt(l, i, end) && !has(sc.lineBefore(l.start), alnum) {
-			sc.barePhrase(l, i)
+	switch end, ok := sc.value(l, i, f); {
+	case ok, symbol == ":" && sc.typed(l, i), (symbol == ":" || f == certain) && sc.pairAt(l, i, end):
+	case symbol == ":" && !has(sc.lineBefore(l.start), alnum):
+		sc.barePhrase(l, i)
+	case sc.at(l.start-1) == '/' && strings.Contains(sc.lineBefore(l.start), "sed "): // s/OLD/NAME=value/
+		if v, _, closed := strings.Cut(sc.ahead(i, end-i), "/"); closed && looksChosen(v) {
+			sc.judgeLiteral(l, i, i+len(v), f)
 		}
 	}
+}
+
+// isSecondTarget reports whether one other name and a comma are all that precede a name on its line.
+func (sc *scanner) isSecondTarget(l label) bool {
+	first, ok := strings.CutSuffix(strings.TrimSpace(sc.lineBefore(l.start)), ",")
+	return ok && only(first, ident)
 }
 
 // isLoneWord reports whether the value at i is lower-case letters that no code goes on from.
@@ -204,7 +252,7 @@ func (sc *scanner) secondArgument(l label, i int) {
 		sc.cookies(start)
 	case l.name[0] == '-' && l.class == Password, sc.at(l.start-2) == '(' && isEnvName(l.name) && !isEnvName(v):
 		sc.judgeLiteral(l, start, end, quoted)
-	case len(v) >= 7 && looksChosen(v) && !sc.isLookupKey(l, start): // or else this is a list of names
+	case len(v) >= 7 && looksChosen(v) && !sc.isLookupKey(l, start) && (count(v, digit) != 1 || !readsAsWords(v)): // or else this is a list of names
 		sc.judgeLiteral(l, start, end, loose)
 	}
 }
@@ -213,21 +261,24 @@ func (sc *scanner) secondArgument(l label, i int) {
 func (sc *scanner) barePhrase(l label, i int) bool {
 	end := sc.back(sc.skip(i, lower|blank), blank)
 	v := sc.ahead(i, max(0, end-i))
-	found := l.class >= key && sc.endsLine(end) && strings.Count(v, " ") >= 3 && isPlainPhrase(v)
+	found := l.class >= key && (sc.endsLine(end) || oneOf(sc.at(end), ",.")) && strings.Count(v, " ") >= 3 && isPlainPhrase(v)
 	if found {
 		sc.report(i, end, l.class.kind())
 	}
 	return found
 }
 
-// isPlainPhrase reports whether none of some words is one that a message would have.
+// isPlainPhrase reports whether some words lack those that a message would have. One may end as they do.
 func isPlainPhrase(v string) bool {
+	doubtful := 0
 	for word := range strings.FieldsSeq(v) {
-		if isCommonWord(word) && word != "correct" {
+		if among(word, commonWords) && word != "correct" || strings.HasSuffix(word, "ed") {
 			return false
+		} else if isCommonWord(word) {
+			doubtful++
 		}
 	}
-	return true
+	return doubtful <= 1
 }
 
 // argument judges a value that only blanks separate from its name, where the syntax around
@@ -236,6 +287,9 @@ func (sc *scanner) argument(l label) bool {
 	i := sc.skip(l.end, blank)
 	if sc.at(i) == '\\' {
 		i = sc.skip(i+1, space)
+	}
+	if next := sc.skip(i, space); l.name[0] == '-' && is(sc.at(i), newline) && sc.sees(next, "- ") && sc.sees(l.start-2, "- ") {
+		i = next + len("- ") // arguments as a YAML sequence
 	}
 	if i == l.end || is(sc.at(i), newline) || sc.at(i) == '-' {
 		return false
@@ -253,8 +307,10 @@ func (sc *scanner) argument(l label) bool {
 			f = loose
 		}
 		sc.value(l, i, f)
-	case l.name == "AUTH": // Redis
+	case l.name == "AUTH", l.name == "PASS" && sc.at(l.start-1) == '\n' && mentionsUser(sc.lineBefore(max(0, l.start-1))): // Redis; FTP
 		sc.value(password, i, loose)
+	case among(l.name, " secret password ") && oneOf(sc.at(i), "07") && sc.at(i+1) == ' ': // a router's type of encoding
+		sc.value(password, i+2, loose)
 	case flag && !sc.isLookupKey(l, i):
 		if sc.at(sc.skip(i, nameChar)) != '=' || sc.skip(i, nameChar) > i+16 { // --secret id=…
 			sc.value(l, i, loose)

@@ -13,18 +13,18 @@ func (sc *scanner) identified(start, i int) {
 	i = sc.skip(i+len("by "), blank)
 	if sc.s[start] == 'I' && sc.at(i) != '`' && !sc.sees(i, "password") && !sc.sees(i, "random") {
 		sc.value(password, i, certain)
-	} else if strings.Contains(strings.ToLower(sc.lineBefore(start)), "user ") || sc.at(i) == '\'' && strings.Contains(sc.lineBefore(start), "@") {
+	} else if strings.Contains(strings.ToLower(sc.lineBefore(start)), "user ") || sc.at(i) == '\'' && (strings.Contains(sc.lineBefore(start), "@") || strings.Contains(sc.lineBefore(start), "*")) {
 		sc.value(password, i, loose)
 	}
 }
 
 // call judges the arguments of a function that logs in: login("user", "password").
 // The first is never the password.
-func (sc *scanner) call(_, i int) {
+func (sc *scanner) call(keyword, i int) {
 	if i < sc.resume.call {
 		return
 	}
-	last := -1
+	last, connects := -1, sc.sees(keyword, "connect(") // whose second is a host or a database
 	for n, stop := 0, i+2*reach; i < stop && !oneOf(sc.at(i), ");") && i < len(sc.s); i++ {
 		if c := sc.s[i]; c == ',' {
 			n++
@@ -34,7 +34,7 @@ func (sc *scanner) call(_, i int) {
 				break
 			}
 			v := sc.s[start:end]
-			if n > 0 && sc.at(sc.back(i, space)-1) == ',' && looksChosen(v) && !isHost(v) && !isInert(v) && !isEnvName(v) &&
+			if n > 0 && (sc.at(sc.back(i, space)-1) == ',' || sc.sees(i-5, "some(")) && (n > 1 || !connects || looksGenerated(v)) && looksChosen(v) && !isHost(v) && !isInert(v) && !isEnvName(v) &&
 				(last < 0 || count(v, digit|symbol) > 1 || looksGenerated(v)) {
 				last = i
 			}
@@ -67,10 +67,20 @@ func (sc *scanner) encodedPair(_, i int) {
 func (sc *scanner) insert(start, i int) {
 	before := sc.lineBefore(start)
 	open := strings.LastIndexByte(before, '(')
-	if i = sc.skip(i, space); open < 0 || sc.at(i) != '(' {
+	if open < 0 || start < sc.resume.table {
 		return
 	}
-	for column := range strings.SplitSeq(before[open+1:], ",") {
+	for i = sc.skip(i, space); sc.at(i) == '('; i = sc.skip(i+2, space) {
+		i = sc.row(before[open+1:], i)
+		if sc.resume.table = i; !sc.sees(i, "),") {
+			return
+		}
+	}
+}
+
+// row judges the values of one row, which opens at i, and returns where it stopped.
+func (sc *scanner) row(columns string, i int) int {
+	for column := range strings.SplitSeq(columns, ",") {
 		i = sc.skip(i+1, space)
 		end := sc.bareEnd(i, reach)
 		if sc.at(i) == '\'' {
@@ -81,7 +91,8 @@ func (sc *scanner) insert(start, i int) {
 			end = stop + 1
 		}
 		if i = sc.skip(end, space); sc.at(i) != ',' {
-			return
+			break
 		}
 	}
+	return i
 }

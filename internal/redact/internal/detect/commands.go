@@ -37,7 +37,7 @@ var commands = []command{
 	{names: " redis-cli valkey-cli redis-benchmark ", flags: " -a "},
 	{names: " redis-cli valkey-cli ", after: "AUTH", operand: -1},
 	{names: " sqlcmd bcp osql isql tsql zip unzip ipmitool mosquitto_pub mosquitto_sub ", flags: " -P "},
-	{names: " ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd ", flags: " -w "},
+	{names: " smbpasswd ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd ", flags: " -w "},
 	{names: " ldappasswd slappasswd ", flags: " -s "},
 	{names: " ssh-keygen ", flags: " -N -P "},
 	{names: " openssl ", flags: " -k -K -hmac "},
@@ -68,6 +68,17 @@ var commands = []command{
 	{names: " poetry ", after: "config", operand: -1},
 	{names: " cargo ", after: "login", operand: 1},
 	{names: " nuget ", after: "push", flags: " -k "},
+	{names: " mkpasswd oathtool ", operand: -1},
+	{names: " ansible-vault ", after: "encrypt_string", operand: 1},
+	{names: " bundle ", after: "config", separator: ":", operand: -1},
+	{names: " composer ", after: "config", operand: -1},
+	{names: " networksetup ", after: "-setairportnetwork", operand: 3},
+	{names: " certutil ", flags: " -p "},
+	{names: " choco ", after: "apikey", flags: " -k "},
+	{names: " isql ", operand: 3},
+	{names: " db2 ", after: "using", operand: 1},
+	{names: " rclone ", after: "pass", operand: 1},
+	{names: " rclone ", after: "obscure", operand: 1},
 	{names: " wpa_passphrase ", operand: 2},
 	{names: " convertto-securestring ", operand: 1},
 	{names: " sqlplus expdp impdp rman ", pairs: " ", separator: "/", operand: 1},
@@ -236,15 +247,25 @@ func (sc *scanner) afterSeparator(i int, separator string) {
 	}
 }
 
-// shortFlag judges "-p VALUE" for any program that was also given a user.
+// shortFlag judges "-p VALUE" for any program that was also given a user, or if the value is plainly generated.
 func (sc *scanner) shortFlag(start, end int) {
 	before := sc.lineBefore(start)
-	if sc.at(end) != ' ' || !strings.Contains(before, " -u ") && !strings.Contains(before, " -U ") && !strings.Contains(before, " --user") ||
+	if sc.at(end) != ' ' ||
 		strings.Contains(before, "mysql") || strings.Contains(before, "maria") || strings.Contains(before, "mkdir") {
 		return
 	}
 	i := sc.skip(end+1, quote)
-	if v := sc.ahead(i, sc.bareEnd(i, reach)-i); len(v) >= 7 && looksChosen(v) && !isHost(v) && !is(v[0], hyphen) && !strings.Contains(v, ":") {
+	hasUser := strings.Contains(before, " -u ") || strings.Contains(before, " -U ") || strings.Contains(before, " --user")
+	if v := sc.ahead(i, sc.bareEnd(i, reach)-i); len(v) >= 8 && looksLikePassword(v) && !is(v[0], hyphen) &&
+		(hasUser || looksGenerated(v) && has(v, upper) && has(v, lower) && has(v, digit|symbol)) {
 		sc.value(password, end+1, loose)
+	}
+}
+
+// userFlag judges "--user NAME:PASSWORD" for any program.
+func (sc *scanner) userFlag(_, i int) {
+	i = sc.skip(i, quote)
+	if user, v, ok := strings.Cut(sc.ahead(i, sc.bareEnd(i, reach)-i), ":"); ok && looksLikePassword(v) {
+		sc.value(password, i+len(user)+1, loose)
 	}
 }

@@ -108,7 +108,7 @@ type scanner struct {
 	view
 	spans []Span
 	// resume holds, for each scanner that has run, the position up to which it has read.
-	resume struct{ shape, name, value, url, pem, call, manifest, feed, webKey int }
+	resume struct{ shape, name, value, url, pem, call, manifest, feed, webKey, nearby, heading, table, members, here int }
 	// rowResume is the same for each *command and *shape.
 	rowResume map[any]int
 }
@@ -153,9 +153,11 @@ func (x *index) build() {
 	x.seed = maphash.MakeSeed()
 	addShapes(x)
 	x.tokens = len(x.triggers)
-	x.add("pass|pw|psk|secret|token|key|auth|cred|cookie|salt|pepper|login|mnemonic|_pat|_pin|community|senha|_hmac|_seed", (*scanner).name)
-	x.add("bearer |bearer%20|basic ", (*scanner).scheme)
+	x.add("pass|pw|psk|secret|token|key|auth|cred|cookie|salt|pepper|login|mnemonic|_pat|_pin|community|senha|hmac|seed", (*scanner).name)
+	x.add(`bearer |bearer%20|bearer", |basic `, (*scanner).scheme)
 	x.add("sig=|signature=|code=|session=|sid=|sessionid=|ticket=|appid=", (*scanner).parameter)
+	x.add("hook/|hooks/|invite/|token/|key/|password/|reset/|verify/", (*scanner).pathSegment)
+	x.add("$ ", (*scanner).output)
 	x.add("://", (*scanner).url)
 	x.add("@", (*scanner).address)
 	x.add("identified ", (*scanner).identified)
@@ -163,18 +165,20 @@ func (x *index) build() {
 	x.add("badanbgkqhkig9w0baqefaas|ibaakc|ibaakb|b3blbnnzac1rzxktdje|mhccaqeei|mighageambmg|mc4caqawbqydk2v|ls0tls1crudjti", (*scanner).bareKey)
 	x.add("login(|auth(|auth=(|auth = (|credential(|credentials(|authenticate(|authentication(|connect(|connection(|"+
 		"password(|bind_s(|signin(|provider(|mysqli(|pdo(|authtoken(|authenticationtoken(|"+
-		"jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(|hmac(|wifi.begin(|crypt(|minio(", (*scanner).call)
-	x.add("fernet(|bcrypt.hash(|hashsync(|hashpw(|secretkeyspec(", (*scanner).firstArgument)
+		"jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(|hmac(|wifi.begin(|crypt(|minio(|addlogin ", (*scanner).call)
+	x.add("fernet(|bcrypt.hash(|hashsync(|hashpw(|secretkeyspec(|hmac.new(|cookieparser(", (*scanner).firstArgument)
 	x.add("btoa(|b64encode(|buffer.from(", (*scanner).encodedPair)
 	x.add("data:\n|data:\r|data\": {|data\":{", (*scanner).manifest)
-	x.add(":5432:|:5433:|:6432:|:5439:|:*:", (*scanner).pgpass)
+	x.add("5432:|:5433:|:6432:|:6543:|:5439:|:*:", (*scanner).pgpass)
 	x.add("echo |printf |yes |<<<", (*scanner).feed)
 	x.add("<<", (*scanner).hereDocument)
 	x.add("\nsend ", (*scanner).expect)
-	x.add("log in|sign in", (*scanner).pair)
+	x.add("log in|sign in|authenticate|protected|encrypted|unlock", (*scanner).pair)
+	x.add("recovery code|recovery phrase|backup code|access code|seed phrase", (*scanner).twoWordName)
 	x.add(") values", (*scanner).insert)
 	x.add(`"kty"`, (*scanner).webKey)
 	x.add(" -p", (*scanner).shortFlag)
+	x.add(" --user |-auth |-creds ", (*scanner).userFlag)
 	addCommands(x)
 
 	builder := ahocorasick.NewBuilder()

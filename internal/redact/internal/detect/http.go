@@ -40,6 +40,7 @@ func (sc *scanner) scheme(start, i int) {
 	if i <= sc.resume.value || is(sc.at(start-1), letter) {
 		return
 	}
+	i = sc.skip(i, quote)
 	end := i + leading(sc.ahead(i, reach), base64Set|nameChar)
 	v := strings.TrimRight(sc.s[i:end], ".")
 	if sc.sees(start, "basic") {
@@ -98,7 +99,7 @@ func (sc *scanner) parameter(start, i int) {
 			return
 		}
 	case last == "sig" || last == "signature":
-		if !inQuery && name != "Signature" && !strings.HasSuffix(name, "AccessSignature") && sc.at(from-1) != ';' {
+		if !inQuery && name != "Signature" && name != "oauth_signature" && !strings.HasSuffix(name, "AccessSignature") && sc.at(from-1) != ';' {
 			return
 		}
 	case !among(last, " session sid sessionid jsessionid phpsessid ") || name[0] == '-':

@@ -19,19 +19,19 @@ const (
 const (
 	// nonValues are what a secret's name is set to when there is no secret.
 	nonValues = " true false yes no on off none null nil undefined empty unset required optional redacted hidden masked filtered removed " +
-		"omitted placeholder todo tbd n/a string str enabled disabled auto default include omit same-origin changeme change-me change_me "
+		"omitted hashed encrypted placeholder todo tbd n/a string str enabled disabled auto default include omit same-origin changeme change-me change_me "
 	// fillers make a sentence of a few words. A passphrase has none.
 	fillers = " a an the is are was were be been not no of to for in on at by with and or if as it its this that your you must should can " +
 		"cannot will has have from do does please enter here "
 	// commonWords follow a secret's name in code, help texts and messages.
 	commonWords = fillers + "string text value bytes int bool boolean number any object char varchar password passwd pass pwd pw token " +
-		"credentials flag option argument arg parameter field input prompt stdin env file files compat self read write other same new old " +
+		"credentials creds flag option argument arg parameter field input prompt stdin env file files compat self read write other same new old " +
 		"wrong invalid incorrect correct valid ok good bad weak strong short long blank absent present unknown set sent shown known " +
 		"safe secure secret private public plain plaintext mandatory necessary fine right stale different mismatch error reset " +
 		"change gone lost kept below above there now then random unique also only still never always too "
 	// technical are the names of algorithms and types, which have digits as passwords do.
 	technical = " aws sha md aes rsa des rc hs rs es ps ed x p secp nistp curve chacha poly argon pbkdf blake base utf int uint float " +
-		"complex oauth pkcs tls tlsv ssl http ipv ec ecdsa scram hmac iso rfc cve krb ntlmv fido python v "
+		"complex oauth pkcs tls tlsv ssl http ipv ec ecdsa scram hmac iso rfc cve krb ntlmv fido python k v "
 )
 
 // accepts reports whether a value is a secret, given the class of its name and its form.
@@ -50,12 +50,12 @@ func (c Class) accepts(name, v string, f form) bool {
 		return only(v, digit) && (c == Password && f > loose && len(v) >= 4 || c >= token && f >= quoted && len(v) >= 9)
 	}
 	switch {
-	case c == hint && f == certain && (strings.Contains(name, "PASS") || strings.HasSuffix(name, "_AUTH")):
+	case c == hint && f == certain && (strings.Contains(name, "PASS") || strings.Contains(name, "CRED") || strings.HasSuffix(name, "_AUTH")):
 		return len(v) >= 7 && looksChosen(v)
 	case c == hint:
 		gpgID := len(v) == 16 && isHex(v)
-		return len(v) >= 16 && looksGenerated(v) && (f == certain || !isUUID(v)) && !gpgID && !isAssignment(v)
-	case name == "signingkey" && isHex(v): // a GPG key's id, in git's settings
+		return len(v) >= 16 && looksGenerated(v) && (f == certain || !isUUID(v) || strings.HasPrefix(name, "X-")) && !gpgID && !isAssignment(v)
+	case (strings.HasSuffix(name, "signingkey") || strings.HasSuffix(name, "-keys")) && isHex(v) && (len(v) == 16 || len(v) == 40): // a GPG key's id
 		return false
 	case f == certain:
 		return c == Password || len(v) >= 6
@@ -85,7 +85,7 @@ func hasNonASCIILetter(v string) bool {
 // isReference reports whether a value stands for one that a shell, a template or a format
 // supplies, or is a pattern or binary data.
 func isReference(v string) bool {
-	for _, opening := range []string{"${", "$(", "{{", "#{", "%{", "%(", "<%", "{%", `\(`, ".*", "[^", `\x0`, `\U0`} {
+	for _, opening := range []string{"${", "$(", "{{", "#{", "%{", "%(", "<%", "{%", `\(`, ".*", "[^", "^[", "^(", `\x0`, `\U0`} {
 		if strings.Contains(v, opening) {
 			return true
 		}
@@ -107,7 +107,7 @@ func isReference(v string) bool {
 	case '\\':
 		return strings.HasPrefix(rest, "$") || len(v) == 2
 	case '!', '*', '&': // a tag, an alias, a pointer
-		return only(rest, letter|underscore|hyphen|dot) && readsAsWords(rest) || last == '!' && isEnvName(rest[:len(rest)-1])
+		return only(rest, letter|underscore|hyphen|dot) && readsAsWords(rest) || isSecretsName(rest) || last == '!' && isEnvName(rest[:len(rest)-1])
 	}
 	if _, name, ok := strings.Cut(v, "$"); ok && isEnvName(name) {
 		return true
@@ -118,7 +118,7 @@ func isReference(v string) bool {
 }
 
 func isPlaceholder(v string) bool {
-	if among(v, nonValues) || strings.Contains(v, "***") || strings.HasSuffix(v, "...") || strings.HasSuffix(v, "…") ||
+	if among(v, nonValues) || strings.Contains(v, "***") || strings.HasPrefix(v, "required|") || strings.HasSuffix(v, "...") || strings.HasSuffix(v, "…") ||
 		strings.HasPrefix(v, "__") && strings.HasSuffix(v, "__") || strings.Trim(v, "xX-_.") == "" || len(v) >= 8 && isDummy(v) {
 		return true
 	}

@@ -109,19 +109,23 @@ func (sc *scanner) recall() {
 	}
 }
 
-// isAction reports whether a stretch, whatever its shape, is used as a host or a command.
+// isAction reports whether a stretch, whatever its shape, is used as a host, a path or a command.
 func (sc *scanner) isAction(start, end int) bool {
 	if sc.sees(start-3, "://") && !oneOf(sc.at(end), "@:") || sc.at(start-1) == '@' || sc.at(end) == '.' && is(sc.at(end+1), lower) {
+		return true
+	}
+	word := sc.back(start, nameChar|plusSlash)
+	if directory := sc.s[word:start]; !looksGenerated(sc.s[start:end]) && strings.Contains(directory, "/") &&
+		(oneOf(directory[0], "/.") && len(directory) > 1 || sc.at(word-1) == '~') {
 		return true
 	}
 	if !sc.Command {
 		return false
 	}
-	word := sc.back(start, nameChar|plusSlash)
 	before, _ := sc.wordBefore(word)
 	previous := sc.back(word, blank) - 1
 	// A line that holds nothing else may be a here-document's.
 	startsLine := sc.at(previous) == '\n' && (previous < 0 || !sc.endsLine(end) || !has(sc.s[start:end], digit))
 	return startsLine || oneOf(sc.at(previous), ";|&(`") || sc.sees(end, ":/") ||
-		among(before, " sudo exec sh bash source ssh curl wget nc ping cd ")
+		among(before, " sudo exec env nohup time xargs then do sh bash source ssh sftp telnet curl wget nc ping dig cd -h --host ")
 }

@@ -84,3 +84,16 @@ func isPronounceable(word string) bool {
 	}
 	return len(word) >= 3 && (len(word) <= 20 && 7*vowels >= len(word) || 3*vowels >= len(word)) && vowels < len(word)
 }
+
+// looksLikePassword asks more than looksChosen, for places where names such as "worker-1a" are common too.
+func looksLikePassword(v string) bool {
+	return looksChosen(v) && (count(v, digit) > 1 || looksGenerated(v)) && !strings.ContainsAny(v, "=:;|(") &&
+		!isInert(v) && !isHost(v) && !isEnvName(v) && !isUUID(v) && !isRecordID(v) && !isSecretsName(v)
+}
+
+// isRandom reports whether a word is drawn from letters of both cases. Digests in hex and UUIDs are not.
+func isRandom(v string) bool {
+	return len(v) >= 20 && only(v, tokenChar|plusSlash) && 5*count(v, upper) >= len(v) && 5*count(v, lower) >= len(v) &&
+		!readsAsWords(v) && (has(v, digit) || only(v, letter) && 3*count(v, upper) >= len(v)) &&
+		!isInert(v) && !isRecordID(v) && !strings.HasPrefix(v, "sha") && !strings.HasPrefix(v, "Test")
+}

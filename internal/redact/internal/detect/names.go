@@ -45,7 +45,7 @@ const (
 
 	secretKeys = " api secret private priv access signing sign encryption encrypt decryption crypto cipher master license licence account " +
 		"subscription auth app application client shared preshared hmac jwt aes admin service deploy unseal recovery integration " +
-		"functions webhook fernet consumer developer "
+		"signature functions webhook fernet consumer developer "
 	publicKeys = " public pub publishable foreign partition sort cache idempotency routing object row host gpg pgp site lookup map index " +
 		"unique dedup project issue kms verify verification translation message hash range shard lock by default socket "
 	secretTokens = " api access auth refresh bearer oauth client session private personal bot jwt app webhook signing shared consumer "
@@ -123,7 +123,7 @@ func ClassOf(name string) Class {
 
 // stems are the endings of the words that can name a secret.
 var stems = [...]string{
-	"password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw", "psk", "secret", "token", "key", "authorization", "auth",
+	"password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw", "psk", "secret", "token", "key", "authorization", "authentication", "auth",
 	"credential", "cred", "cookie", "salt", "pepper", "mnemonic", "pat", "pin", "community", "login", "hmac", "seed", "passwort", "senha",
 }
 
@@ -231,10 +231,10 @@ func classOfStem(stem, owner string, glued bool) Class {
 			return Password
 		}
 	case "seed":
-		if among(owner, " otp totp mfa wallet ") {
+		if among(owner, " otp totp mfa fa wallet ") {
 			return key
 		}
-	case "salt", "pat", "login", "hmac":
+	case "salt", "pat", "login", "hmac", "authentication":
 		return hint
 	}
 	return Plain

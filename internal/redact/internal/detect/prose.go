@@ -1,9 +1,12 @@
 package detect
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // links are the words after which a sentence gives the value of what it has named.
-const links = " is was are be to now as ist : = - -> => → | — – it's its "
+const links = " is was are be to now as ist : = - -> => → | │ — – it's its "
 
 // prose looks for a value in the sentence that a name is part of: right after the name,
 // after a linking word, on a line of its own below, or just before "as the password".
@@ -18,6 +21,9 @@ func (sc *scanner) prose(l label) {
 		i += 2
 	}
 	for i < l.end+2 && (is(sc.at(i), quote) || oneOf(sc.at(i), "*})") || sc.at(i) == ',' && among(article, " the my your new ")) {
+		i++
+	}
+	if sc.sees(i, ". it") { // "It asks for a password. It is …"
 		i++
 	}
 	if !is(sc.at(i), space) {
@@ -44,18 +50,21 @@ func (sc *scanner) prose(l label) {
 		}
 		word := sc.ahead(i, end-i)
 		bare := strings.Trim(word, "*):,")
-		if strings.ContainsAny(word, ";{}") || strings.HasSuffix(word, ".") || among(bare, descriptors) && !among(bare, " at user account email host ") ||
+		leader := len(word) > 3 && only(word, dot)
+		if strings.ContainsAny(word, ";{}") || strings.HasSuffix(word, ".") && !leader || among(bare, descriptors) && !among(bare, " at user account email host ") ||
 			n == 0 && (word == "=" || word == ":=") {
 			return
 		}
-		linked = among(word, links) || strings.HasSuffix(strings.TrimRight(word, "*"), ":") || linked && among(bare, " just still simply set ")
+		linked = leader || among(word, links) && (word != "to" || !tellsOfMoving(sc.lineBefore(i))) ||
+			l.class == Password && (among(word, " enter type try ") || n == 0 && among(word, " from ")) && sc.passwordAt(end) ||
+			strings.HasSuffix(strings.TrimRight(word, "*"), ":") || linked && among(bare, " just still simply set ")
 		i = end
 	}
 }
 
 // mentioned judges the word or quotation at i, which is n words after its name.
 func (sc *scanner) mentioned(l label, i, n int) bool {
-	if sc.sees(i, "**") || sc.at(i) == '(' && !isHex(sc.ahead(i+1, 7)) {
+	if sc.sees(i, "**") || sc.at(i) == '(' && (l.class == key && n == 0 || !isHex(sc.ahead(i+1, 7))) {
 		i = sc.skip(i+1, symbol)
 	}
 	if sc.sees(i, "“") || sc.sees(i, "‘") {
@@ -82,9 +91,9 @@ func (sc *scanner) mentioned(l label, i, n int) bool {
 		return true
 	}
 	switch before, _ := sc.wordBefore(i); {
-	case l.class == hint && (len(v) < 20 || isHex(v) && (len(v) == 40 || n > 1) || sc.isLookupKey(l, i)):
+	case l.class == hint && (len(v) < 20 || isHex(v) && (len(v) == 40 || n > 1 && len(v) != 32) || sc.isLookupKey(l, i)):
 		return false
-	case n == 0 && (l.name == "passwd" || l.name == "secret" && mentionsSecret(v) || l.name == "secret" && sc.followsVerb(l)): // a user; an object
+	case n == 0 && (l.name == "passwd" || l.name == "secret" && mentionsSecret(v) || l.class == token && sc.followsVerb(l) && !looksGenerated(v)): // a user; an object
 		return false
 	case l.class < Password && len(v) < 8, isSecretsName(v) && (l.class < Password || !has(v, digit)):
 		return false
@@ -98,6 +107,19 @@ func (sc *scanner) mentioned(l label, i, n int) bool {
 	}
 	sc.found(l, i, i+len(v))
 	return true
+}
+
+// passwordAt reports whether the next word from i on looks like a password.
+func (sc *scanner) passwordAt(i int) bool {
+	i = sc.skip(i, blank|quote)
+	return looksLikePassword(sc.ahead(i, sc.bareEnd(i, reach)-i))
+}
+
+// tellsOfMoving reports whether a "to" after some words leads to a place or a person, not to a new value.
+func tellsOfMoving(s string) bool {
+	return slices.ContainsFunc(words(make([]string, 0, maxWords), s), func(word string) bool {
+		return among(word, " send sent give given goes went move moved issued assigned copy copied add added synced pushed belongs access ")
+	})
 }
 
 func mentionsUser(s string) bool {
@@ -122,6 +144,9 @@ func isRecordID(v string) bool {
 
 // printed judges a generated word that has the next line to itself, as after "cat master.key".
 func (sc *scanner) printed(l label, i int) {
+	if line := sc.lineBefore(l.start); strings.Contains(line, "git ") || strings.Contains(line, "sum ") { // which print digests
+		return
+	}
 	start := sc.skip(i, space)
 	end := start + leading(sc.ahead(start, 4*reach), base64Set|tokenChar)
 	if v := sc.ahead(start, end-start); len(v) >= 8 && is(sc.at(end), newline) && looksChosen(v) && !isInert(v) && !isRecordID(v) &&
@@ -138,13 +163,13 @@ func (sc *scanner) valueBefore(l label) {
 		if word == "" || l.class == hint {
 			return
 		}
-		if i = start; n == 0 || word != "as" && word != "is" && (word != "for" || l.class != Password) {
+		if i = start; n == 0 || word != "as" && word != "is" && word != "in" && (word != "for" || l.class != Password) {
 			continue
 		}
 		end := sc.back(sc.back(i, blank), quote)
 		start = sc.back(end, nameChar|symbol|base64Set)
 		if v := sc.s[start:end]; looksChosen(v) && !isHost(v) && !isRecordID(v) && !isSecretsName(v) && !isExpression(v, loose) &&
-			(l.class == Password || len(v) >= 16) && l.class.accepts(l.name, v, loose) {
+			(l.class == Password || len(v) >= 16) && (word != "in" || isRandom(v)) && l.class.accepts(l.name, v, loose) {
 			sc.report(start, end, l.class.kind())
 		}
 		return
@@ -157,7 +182,7 @@ func (sc *scanner) pair(_, i int) {
 	if sc.at(i) == ':' {
 		i++
 	}
-	for range 4 {
+	for n := range 4 {
 		start := sc.skip(i, blank)
 		if start == i {
 			return
@@ -165,7 +190,23 @@ func (sc *scanner) pair(_, i int) {
 		if i = sc.bareEnd(start, reach); sc.pairAt(l, start, i) {
 			return
 		}
+		if sc.logsIn(start, i, n) {
+			sc.report(start, i, kindPassword)
+		}
 	}
+}
+
+// logsIn reports whether word n after a verb such as "login" is the secret: "login TOKEN",
+// "login USER PASSWORD", "sign in as USER with PASSWORD".
+func (sc *scanner) logsIn(start, end, n int) bool {
+	v := sc.ahead(start, end-start)
+	before, from := sc.wordBefore(start)
+	if among(before, " with using ") {
+		_, from = sc.wordBefore(from)
+		return isRandom(v) || looksLikePassword(v) && (sc.sees(from-len("as "), "as ") || has(v, symbol))
+	}
+	return sc.endsLine(end) && looksLikePassword(v) &&
+		(n == 0 && len(v) >= 24 && looksGenerated(v) || n == 1 && only(before, lower) && !isCommonWord(before) && !isHex(v) && !Describes(before))
 }
 
 // pairAt judges the word from start to end as a user's name with a password after ":", "/" or "and".
@@ -183,7 +224,7 @@ func (sc *scanner) pairAt(l label, start, end int) bool {
 		}
 		i = start + n + 1
 	}
-	if v := sc.ahead(i, sc.bareEnd(i, reach)-i); !looksChosen(v) || isHost(v) {
+	if v := sc.ahead(i, sc.bareEnd(i, reach)-i); !looksChosen(v) || isHost(v) || sc.sees(end, " and ") && !looksLikePassword(v) {
 		return false
 	}
 	_, ok := sc.value(password, i, loose)

@@ -9,6 +9,7 @@ import (
 var readers = []string{
 	"-stdin", "--stdin", "sudo -S", "sudo -kS", "passwd", "--with-token", "--passphrase-fd", "kinit", "cryptsetup", " login ", " su ",
 	"secret create", "secret put", "secret set", "secrets create", "secrets versions add", "pass insert", "-pass stdin", "-passin stdin",
+	"ConvertTo-SecureString",
 }
 
 func readsSecret(command string) bool {
@@ -25,11 +26,11 @@ func (sc *scanner) feed(start, end int) {
 	sc.resume.feed = stop
 	reader := sc.lineBefore(start)
 	if sc.s[start] != '<' {
-		if sc.at(stop) != '|' || sc.at(stop+1) == '|' {
+		if !oneOf(sc.at(stop), "|>") || sc.at(stop+1) == '|' {
 			return
 		}
-		reader = sc.ahead(stop+1, reach)
-		reader = reader[:strings.IndexAny(reader+"\n", "\n;&|")]
+		reader = sc.ahead(stop, reach)
+		reader = reader[:1+strings.IndexAny(reader[1:]+"\n", "\n;&|")]
 	}
 	args = slices.DeleteFunc(args, func(a arg) bool { return a.text[0] == '-' || strings.HasPrefix(a.bare().text, "%s") })
 	if len(args) == 0 {
@@ -42,19 +43,37 @@ func (sc *scanner) feed(start, end int) {
 		sc.afterSeparator(a.start, ":") // the making of a Basic header
 	case readsSecret(reader):
 		sc.value(password, a.start, certain)
+	case isStoredSecret(reader, a.bare().text):
+		sc.value(password, a.start, loose)
 	}
 }
 
-// hereDocument judges the first line that a here-document gives to a command that reads a secret.
+// isStoredSecret reports whether a command writes a word to a file that is named for such a secret.
+func isStoredSecret(command, word string) bool {
+	_, file, ok := strings.Cut(command, ">")
+	if !ok {
+		_, file, _ = strings.Cut(command, "tee ")
+	}
+	class := classOfCommand(file)
+	return class >= token && looksLikePassword(word) || class == hint && isRandom(word)
+}
+
+// hereDocument judges the lines that a here-document gives to a command that reads or stores a secret.
 func (sc *scanner) hereDocument(start, end int) {
 	i := sc.skip(sc.skip(end, blank|hyphen), ident|quote)
-	if i == end || !is(sc.at(i), newline) {
+	rest, _, ok := strings.Cut(sc.ahead(i, reach), "\n")
+	if i == end || !ok || start < sc.resume.here || !is(sc.at(i), space) {
 		return
 	}
-	i = sc.skip(i, space)
-	if reader := sc.lineBefore(start); strings.Contains(reader, "chpasswd") {
-		sc.afterSeparator(i, ":")
-	} else if readsSecret(reader) && sc.endsLine(sc.bareEnd(i, reach)) {
+	reader := sc.lineBefore(start) + rest
+	i = sc.skip(i+len(rest), space)
+	switch end = sc.bareEnd(i, reach); {
+	case strings.Contains(reader, "chpasswd"):
+		for ; sc.at(sc.skip(i, nameChar)) == ':'; i = sc.resume.here + 1 {
+			sc.afterSeparator(i, ":")
+			sc.resume.here = sc.lineEnd(i)
+		}
+	case sc.endsLine(end) && (readsSecret(reader) || isStoredSecret(reader, sc.ahead(i, end-i))):
 		sc.value(password, i, loose)
 	}
 }

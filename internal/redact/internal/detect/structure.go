@@ -20,6 +20,9 @@ func (sc *scanner) sibling(l label, i int) bool {
 		i = sc.skip(sc.skip(i+2, letter)+1, space)
 		return (sc.sees(i, "<string>") || sc.sees(i, "<value>")) && sc.content(l, sc.skip(i+1, letter)+1)
 	}
+	if sc.isFieldName(l) && sc.otherFields(l) {
+		return true
+	}
 	if sc.at(i) == ',' || sc.at(i) == ':' && is(sc.at(i+1), newline) {
 		i++
 	} else if sc.sees(i, " {") && is(sc.at(i-1), quote) { // variable "password" { default = "…" }
@@ -44,6 +47,37 @@ func (sc *scanner) sibling(l label, i int) bool {
 		sc.value(l, i, setting)
 	}
 	return true
+}
+
+// isFieldName reports whether a name is itself the value of a field such as "name" or "key".
+func (sc *scanner) isFieldName(l label) bool {
+	operator := sc.back(sc.back(l.start, nameChar|plusSlash), blank|quote) - 1
+	end := sc.back(max(0, operator), quote)
+	return sc.at(operator) == ':' && among(sc.s[sc.back(end, letter):end], " name key keyname ")
+}
+
+// otherFields judges each "value" in the short JSON object or YAML list item that holds a name,
+// wherever it stands. A diff has two. It reports whether it found a secret.
+func (sc *scanner) otherFields(l label) (found bool) {
+	start, rest := max(0, l.start-reach), sc.ahead(l.end, reach)
+	opening, closing := "- ", " - "
+	if sc.at(l.end) == '"' && strings.Contains(sc.s[start:l.start], "{") {
+		opening, closing = "{", "}"
+	} else if n := strings.Index(rest, "\n- "); n >= 0 && sc.at(n+l.end+len("\n- ")) != ' ' {
+		rest = rest[:n]
+	}
+	n := strings.LastIndex(sc.s[start:l.start], opening)
+	if n < 0 {
+		return false
+	}
+	rest, _, _ = strings.Cut(rest, closing)
+	for i := start + n; i < l.end+len(rest); i++ {
+		if operator := sc.skip(i+len("value"), quote); sc.sees(i, "value") && !is(sc.at(i-1), ident) && sc.at(operator) == ':' {
+			_, ok := sc.value(l, sc.skip(operator+1, blank), setting)
+			found = found || ok
+		}
+	}
+	return found
 }
 
 // element judges the content of the XML element that a secret names.

@@ -109,6 +109,9 @@ func (sc *scanner) judgeLiteral(l label, start, end int, f form) bool {
 	if sc.at(start-1) == '`' && (f == certain || sc.at(start-2) == '=') { // a command substitution
 		return false
 	}
+	if rest, ok := strings.CutPrefix(v, "pass:"); ok && rest != "" { // OpenSSL's
+		start, v = end-len(rest), rest
+	}
 	if strings.HasPrefix(v, "${") {
 		_, ok := sc.value(l, start, certain)
 		return ok
@@ -169,7 +172,8 @@ scan:
 	for ; end < min(len(sc.s), i+n); end++ {
 		switch c := sc.s[end]; {
 		case is(c, alnum):
-		case is(c, space|quote), c < ' ' && c != masked, oneOf(c, ";|>"), c == '<' && end > i, c == '$' && sc.at(end+1) == '(':
+		case is(c, space|quote), c < ' ' && c != masked, oneOf(c, ";|>"), c == '<' && end > i, c == '$' && sc.at(end+1) == '(',
+			c == '\\' && sc.at(end+1) == '0':
 			break scan
 		case c == '&' && !sc.goesOn(end+1), c == ',' && !sc.goesOn(end+1), c == '%' && sc.sees(end, "%26") && !sc.goesOn(end+3):
 			break scan
@@ -209,7 +213,7 @@ func (sc *scanner) goesOn(i int) bool {
 func isExpression(v string, f form) bool {
 	v = strings.TrimLeft(v, "&*!-")
 	n := leading(v, ident)
-	if n == len(v) || n > 0 && (is(v[0], digit) || looksGenerated(v[:n]) && (f == certain || v[n] == '.' && has(v[:n], digit))) {
+	if n == len(v) || n > 0 && (is(v[0], digit) || looksGenerated(v[:n]) && (f == certain || v[n] == '.' && has(v[:n], digit)) || v[n] == '.' && isRandom(v[n+1:])) {
 		return false
 	}
 	rest := v[n:]
