@@ -44,9 +44,13 @@ func redactCommands(set otelcol.CollectorSettings) []*cobra.Command {
 			}
 			// A private key or a YAML value spans lines, so the text is read whole.
 			text, err := io.ReadAll(cmd.InOrStdin())
-			if err == nil {
-				_, err = io.WriteString(cmd.OutOrStdout(), r.Text(string(text)))
+			if err != nil {
+				return err
 			}
+			if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
+				return errors.New("the input is UTF-16, in which no secret would be found: convert it to UTF-8")
+			}
+			_, err = io.WriteString(cmd.OutOrStdout(), r.Text(string(text)))
 			return err
 		},
 	}

@@ -24,6 +24,7 @@ func BenchmarkHostile(b *testing.B) {
 		"a", `"`, `\`, "[", "password", "password ", "password=", "key=", `key="`, `token:\"`, "password is ", "secret:\n", "sk-", "-eyJ", "eyJa.",
 		"://", "a://b:", "a:b@", "mysql -p", "curl ", "echo ", "Cookie: a=", "login(", "kind: Secret\ndata:\n", "\x1b[0m", "[CUT:1 bytes]",
 		pemHeader, "-----END PRIVATE KEY-----\n", "login a ", `"kty"`, "<password>", "mhccaqeei+",
+		"token,", "a,password\n", "secrets:\n a: b\n", "- name: token\n", "$ cat token\n", "token/", "(password) values (",
 	} {
 		units[fmt.Sprintf("%.24q", unit)] = func() string { return unit }
 	}

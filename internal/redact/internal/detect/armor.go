@@ -48,7 +48,7 @@ func isKeyText(run string) bool {
 // such runs are removed, so a command after a stray header stays, as do line numbers and quotes.
 func (sc *scanner) keyBody(i int) {
 	const maxGap = 128 // for headers such as DEK-Info
-	first, last := -1, i
+	from, first, last := i, -1, i
 	flush := func() {
 		if first >= 0 {
 			sc.add(first, last, kindPrivateKey, byShape)
@@ -60,6 +60,9 @@ func (sc *scanner) keyBody(i int) {
 			continue
 		}
 		end := sc.skipAll(i, base64Set)
+		if i > from && sc.isPiped(i, end) {
+			break
+		}
 		if run := sc.s[i:end]; len(run) >= 20 && (isKeyText(run) || len(run) == 32 && isHex(run) && is(sc.at(i-1), newline)) || sc.isShortKeyLine(i, end, first >= 0) {
 			if first < 0 || !only(sc.s[last:i], space) {
 				flush()
@@ -74,6 +77,12 @@ func (sc *scanner) keyBody(i int) {
 	if sc.sees(i, "--end") {
 		sc.resume.pem = sc.skip(i, hyphen|upper|blank|digit)
 	}
+}
+
+// isPiped reports whether a run is all that echo gives to a pipe, as an encoded script is.
+func (sc *scanner) isPiped(start, end int) bool {
+	program, _ := sc.wordBefore(sc.back(start, quote))
+	return among(program, " echo printf -n ") && sc.at(sc.skip(end, quote|blank)) == '|'
 }
 
 func (sc *scanner) atArmorLine(i int) bool {

@@ -117,7 +117,8 @@ func (sc *scanner) operator(l label, op int) {
 	if sc.sees(i, "!!str ") { // a YAML tag
 		i += len("!!str ")
 	}
-	if strings.HasSuffix(l.name, "passphrase") && !sc.Command && sc.barePhrase(l, i) {
+	// After "name=word" a shell runs the other words, but hostapd's settings have no quotes.
+	if (!tight && strings.HasSuffix(l.name, "passphrase") || l.name == "wpa_passphrase") && !sc.Command && sc.barePhrase(l, i) {
 		return
 	}
 	f, variable := loose, !has(l.name[max(0, len(l.name)-3):], lower)

@@ -23,7 +23,7 @@ type command struct {
 
 //nolint:misspell // Mosquitto is spelled so.
 var commands = []command{
-	{names: " mysql mysqldump mysqladmin mysqlimport mysqlsh mysqlcheck mysqlpump mariadb mariadb-dump mariadb-admin 7z 7za 7zz rar unrar ", attached: " -p "},
+	{names: " mysql mysqldump mysqladmin mysqlimport mysqlsh mysqlcheck mysqlpump mysqlshow mysqlbinlog mysqlslap mariadb mariadb-dump mariadb-admin 7z 7za 7zz rar unrar ", attached: " -p "},
 	{names: " mysqladmin ", after: "password", operand: 1},
 	{names: " curl ", pairs: " -u -U --user --proxy-user -E --cert ", separator: ":", flags: " --oauth2-bearer ", cookies: " -b "},
 	{names: " http https xh httpie ", pairs: " -a --auth ", separator: ":"},
@@ -34,7 +34,7 @@ var commands = []command{
 	{names: " sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell ncftp ncftpput ncftpget ", flags: " -p "},
 	{names: " docker podman buildah skopeo nerdctl helm oras crane az oc cf fly ", after: "login", flags: " -p "},
 	{names: " twine ", after: "upload", flags: " -p "},
-	{names: " redis-cli valkey-cli redis-benchmark ", flags: " -a "},
+	{names: " redis-cli valkey-cli keydb-cli redis-benchmark ", flags: " -a "},
 	{names: " redis-cli valkey-cli ", after: "AUTH", operand: -1},
 	{names: " sqlcmd bcp osql isql tsql zip unzip ipmitool mosquitto_pub mosquitto_sub ", flags: " -P "},
 	{names: " smbpasswd ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd ", flags: " -w "},
@@ -63,7 +63,7 @@ var commands = []command{
 	{names: " net ", after: "use", operand: -1},
 	{names: " xfreerdp signtool ", flags: " /p "},
 	{names: " snyk ", after: "auth", operand: 1},
-	{names: " doctl ", flags: " -t "},
+	{names: " doctl influx ", flags: " -t "},
 	{names: " gitlab-runner ", flags: " -r -t "},
 	{names: " poetry ", after: "config", operand: -1},
 	{names: " cargo ", after: "login", operand: 1},

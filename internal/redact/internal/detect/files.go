@@ -35,8 +35,33 @@ func (sc *scanner) credentialLines() {
 		if file != NoFile {
 			sc.fileLine(sc.lineContent(from), end, file)
 		}
+		if file == WholeFile && from == start {
+			end = sc.continuation(start, end)
+		}
 		start = end + 1
 	}
+}
+
+// continuation removes the further lines of a quoted value that opens on the line from start
+// to end. It returns the end of the last line that it has read.
+func (sc *scanner) continuation(start, end int) int {
+	name, value, _ := strings.Cut(sc.s[start:end], "=")
+	if value == "" || !oneOf(value[0], `"'`) || strings.Count(value, value[:1]) > 1 || strings.ContainsAny(name, `#"'`) || strings.Contains(value, "$(") {
+		return end
+	}
+	rest, _, closed := strings.Cut(sc.ahead(end, maxLiteral), value[:1])
+	closing := end + len(rest)
+	if !closed || !sc.endsLine(closing+1) || strings.Contains(rest, "$(") || strings.Contains(value+rest, "`") {
+		return end
+	}
+	for end < closing {
+		from := sc.lineContent(end + 1)
+		end = sc.lineEnd(end + 1)
+		if line := strings.TrimRight(sc.s[min(from, closing):min(end, closing)], "\r"); has(line, alnum) && !strings.Contains(line, "-----") {
+			sc.add(from, from+len(line), kindFile, byFile)
+		}
+	}
+	return end
 }
 
 // sectionPath returns the path in a line that starts one file's part of an output.
@@ -51,14 +76,19 @@ func sectionPath(line string) (string, bool) {
 }
 
 // grepPrefix returns the length of the "path:" or "path-" with which grep labels a line of
-// a credential file, or 0. The second is for context lines, and a number follows it.
+// a credential file, or 0. The second is for context lines: a number or a name follows it.
 func (sc *scanner) grepPrefix(line string) int {
 	if sc.IsCredentialFile == nil {
 		return 0
 	}
-	for i := 2; i < min(len(line)-1, 2*reach) && !is(line[i], blank|equals|quote); i++ {
+	for i := 2; i < min(len(line)-1, 2*reach) && !is(line[i], equals|quote); i++ {
+		if is(line[i], blank) && !strings.Contains(line[i:min(len(line), i+reach/4)], "/") { // only a directory may have a space
+			break
+		}
 		number := leading(line[i+1:min(len(line), i+8)], digit)
-		if line[i] == ':' || line[i] == '-' && number > 0 && strings.HasPrefix(line[i+1+number:], "-") {
+		context := line[i] == '-' && (number > 0 && strings.HasPrefix(line[i+1+number:], "-") ||
+			is(line[i+1], upper) && strings.HasPrefix(line[i+1+leading(line[i+1:], ident):], "="))
+		if line[i] == ':' || context {
 			if line[i+1] != ' ' && strings.ContainsAny(line[:i], "./_") && sc.IsCredentialFile(line[:i]) {
 				return i + 1
 			}
@@ -99,9 +129,11 @@ func (sc *scanner) fileLine(start, end int, file File) {
 		if file == WholeFile {
 			sc.jsonValues(i, end)
 		}
-	case strings.HasPrefix(body, "machine ") || strings.HasPrefix(body, "login ") || strings.HasPrefix(body, "password "):
-		if n := strings.Index(body, "password "); n >= 0 {
-			sc.fileValue(sc.skip(i+n+len("password "), blank), end)
+	case named && op > i+name && listed(body[:name], " machine default login password account "): // netrc
+		for _, field := range []string{"password", "account"} {
+			if n := strings.Index(body, field); n >= 0 && is(sc.at(i+n+len(field)), blank) {
+				sc.fileValue(sc.skip(i+n+len(field), blank), end)
+			}
 		}
 	case has(body, blank): // a message, or a command in a file that a shell reads
 	case isURL(body) || isPath(body) || oneOf(body[0], "[{}]/") && !looksGenerated(body) || oneOf(body[len(body)-1], ":>"):

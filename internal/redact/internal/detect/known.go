@@ -119,13 +119,14 @@ func (sc *scanner) isAction(start, end int) bool {
 		(oneOf(directory[0], "/.") && len(directory) > 1 || sc.at(word-1) == '~') {
 		return true
 	}
-	if !sc.Command {
-		return false
-	}
 	before, _ := sc.wordBefore(word)
 	previous := sc.back(word, blank) - 1
+	if among(before, " sudo nohup xargs ssh sftp telnet curl wget nc ping -h --host ") ||
+		(sc.at(previous) == ';' || sc.sees(previous-1, "&&") || sc.at(previous) == '\n' && !has(sc.s[start:end], digit)) && sc.at(end) == ' ' {
+		return true
+	}
 	// A line that holds nothing else may be a here-document's.
 	startsLine := sc.at(previous) == '\n' && (previous < 0 || !sc.endsLine(end) || !has(sc.s[start:end], digit))
-	return startsLine || oneOf(sc.at(previous), ";|&(`") || sc.sees(end, ":/") ||
-		among(before, " sudo exec env nohup time xargs then do sh bash source ssh sftp telnet curl wget nc ping dig cd -h --host ")
+	return sc.Command && (startsLine || oneOf(sc.at(previous), ";|&(`") || sc.sees(end, ":/") ||
+		among(before, " exec env time then do sh bash source dig cd "))
 }

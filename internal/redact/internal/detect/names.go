@@ -47,7 +47,7 @@ const (
 		"subscription auth app application client shared preshared hmac jwt aes admin service deploy unseal recovery integration " +
 		"signature functions webhook fernet consumer developer "
 	publicKeys = " public pub publishable foreign partition sort cache idempotency routing object row host gpg pgp site lookup map index " +
-		"unique dedup project issue kms verify verification translation message hash range shard lock by default socket "
+		"unique dedup deduplication project issue kms verify verification translation message hash range shard lock by default socket "
 	secretTokens = " api access auth refresh bearer oauth client session private personal bot jwt app webhook signing shared consumer "
 	publicTokens = " page next continuation pagination cancel cancellation sync idempotency resume bos eos pad unk sep cls mask stop " +
 		"design lock change pull tls "

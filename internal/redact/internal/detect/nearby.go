@@ -38,14 +38,15 @@ func (sc *scanner) nearby(l label) {
 const takers = " value default content set type fill send_keys sendkeys setvalue settext q qq "
 
 // isCalledOtherwise reports whether the word at i is an id or a digest by the word before it,
-// or is the value of another name.
+// the value of another name, or a command.
 func (sc *scanner) isCalledOtherwise(previous string, i int) bool {
 	if among(previous, takers) {
 		return false
 	}
 	operator := sc.back(i, blank|quote) - 1
 	assigned := previous != "" && oneOf(sc.at(operator), ":=") && is(sc.at(operator-1), ident|quote)
-	return assigned || Describes(previous) || sc.at(i-1) == '.' || sc.at(i-1) == ',' || strings.Contains(sc.lineBefore(i), "ssh-")
+	runs := oneOf(sc.at(operator), ";&") || sc.Command && sc.at(operator) == '|'
+	return assigned || runs || Describes(previous) || oneOf(sc.at(i-1), ".,") || strings.Contains(sc.lineBefore(i), "ssh-")
 }
 
 // pathSegment judges what follows a segment such as "webhook/" in the path of a URL.
@@ -74,7 +75,7 @@ func (sc *scanner) successor(l label, i int) {
 
 // output judges the line below a shell's prompt whose command names a secret, if it is one word.
 func (sc *scanner) output(start, i int) {
-	if !is(sc.at(start-1), newline) {
+	if !is(sc.at(start-1), newline) || sc.Command {
 		return
 	}
 	command, _, ok := strings.Cut(sc.ahead(i, reach), "\n")

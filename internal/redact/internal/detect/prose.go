@@ -143,8 +143,9 @@ func isRecordID(v string) bool {
 }
 
 // printed judges a generated word that has the next line to itself, as after "cat master.key".
+// In a script that word is the next command, and some programs print only digests or public keys.
 func (sc *scanner) printed(l label, i int) {
-	if line := sc.lineBefore(l.start); strings.Contains(line, "git ") || strings.Contains(line, "sum ") { // which print digests
+	if line := sc.lineBefore(l.start); sc.Command || strings.Contains(line, "git ") || strings.Contains(line, "sum ") || strings.Contains(line, "pubkey") {
 		return
 	}
 	start := sc.skip(i, space)
@@ -179,10 +180,10 @@ func (sc *scanner) valueBefore(l label) {
 // pair finds the password in "login: user / password" and "login with user:password".
 func (sc *scanner) pair(_, i int) {
 	l := label{name: "login"}
-	if sc.at(i) == ':' {
-		i++
-	}
 	for n := range 4 {
+		if sc.at(i) == ':' {
+			i++
+		}
 		start := sc.skip(i, blank)
 		if start == i {
 			return
@@ -206,7 +207,8 @@ func (sc *scanner) logsIn(start, end, n int) bool {
 		return isRandom(v) || looksLikePassword(v) && (sc.sees(from-len("as "), "as ") || has(v, symbol))
 	}
 	return sc.endsLine(end) && looksLikePassword(v) &&
-		(n == 0 && len(v) >= 24 && looksGenerated(v) || n == 1 && only(before, lower) && !isCommonWord(before) && !isHex(v) && !Describes(before))
+		(n == 0 && len(v) >= 24 && looksGenerated(v) || n == 1 && only(before, lower) && !isCommonWord(before) && !isHex(v) && !Describes(before) &&
+			!among(before, " switch use select login logout status list show get add create delete remove "))
 }
 
 // pairAt judges the word from start to end as a user's name with a password after ":", "/" or "and".
