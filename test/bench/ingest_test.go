@@ -21,13 +21,18 @@ func BenchmarkOneSpanARequest(b *testing.B) {
 	each(b, func(b *testing.B, newMachine func(*testing.B) *rig.Machine) {
 		_, stock := startStock(b)
 		send(b, stock, "", connections, bodies[:warm])
-		elapsed, _ := send(b, stock, "", connections, bodies[warm:])
-		baseline := float64(len(bodies)-warm) / elapsed.Seconds()
+		stockRate := func(bodies [][]byte) float64 {
+			elapsed, _ := send(b, stock, "", connections, bodies)
+			return float64(len(bodies)) / elapsed.Seconds()
+		}
+		half := (warm + len(bodies)) / 2
+		before := stockRate(bodies[warm:half])
 
 		m := newMachine(b)
 		m.Start()
 		ingest(b, m, connections, 1, bodies[:warm])
 		rate, indexed, p99 := ingest(b, m, connections, 1, bodies[warm:])
+		baseline := (before + stockRate(bodies[half:])) / 2
 		m.AwaitEvents("", len(bodies))
 		report(b, map[string]float64{
 			"spans/s": rate, "indexed/s": indexed, "stock/s": baseline, "ratio": rate / baseline, "p99-ms": p99.Seconds() * 1000,
@@ -39,10 +44,11 @@ func BenchmarkBatchesOf500(b *testing.B) {
 	const batches, size = 200, 500
 	bodies := (&workload{live: 100, length: 1000}).requests(b, batches, size)
 	each(b, func(b *testing.B, newMachine func(*testing.B) *rig.Machine) {
-		baseline := bareInserts(b, newMachine(b), batches, size)
+		before := bareInserts(b, newMachine(b), batches, size)
 		m := newMachine(b)
 		m.Start()
 		rate, indexed, _ := ingest(b, m, 4, size, bodies)
+		baseline := (before + bareInserts(b, newMachine(b), batches, size)) / 2
 		m.AwaitEvents("", batches*size)
 		report(b, map[string]float64{"spans/s": rate, "indexed/s": indexed, "bare/s": baseline, "ratio": rate / baseline})
 	})

@@ -1,5 +1,6 @@
 // Package bench measures the built collector, in its default configuration, beside a
-// baseline in the same run. "make bench" runs it; docs/performance.md has the figures.
+// baseline in the same run. A baseline of ingest is taken both before and after, in case the
+// machine's speed drifts. "make bench" runs it; docs/performance.md has the figures.
 package bench
 
 import (
