@@ -111,6 +111,7 @@ func TestEnvironmentHoldsOnlyTheCollectorsVariables(t *testing.T) {
 	dir := testenv.Scratch(t)
 	t.Setenv("ANTHROPIC_API_KEY", "x")
 	t.Setenv(home.EnvAPIToken, "x")
+	t.Setenv("OTELCOL_CLAUDE_MANAGED_DIR", "")
 	require.Equal(t, []string{home.EnvClaude + "=" + os.Getenv(home.EnvClaude), home.EnvHome + "=" + string(dir)}, Environment())
 }
 
