@@ -66,19 +66,23 @@ type refusal struct{ error }
 
 // commit runs one transaction: lock the head, prove it, build, sign, commit.
 func (w *Writer) commit(ctx context.Context, build func(*batch) error) error {
-	err := w.tryCommit(ctx, build)
+	return w.commitWithin(ctx, commitTimeout, build)
+}
+
+func (w *Writer) commitWithin(ctx context.Context, timeout time.Duration, build func(*batch) error) error {
+	err := w.tryCommit(ctx, timeout, build)
 	if r, ok := errors.AsType[refusal](err); ok {
 		return r.error
 	}
 	return w.ledger.observe(err)
 }
 
-func (w *Writer) tryCommit(ctx context.Context, build func(*batch) error) error {
+func (w *Writer) tryCommit(ctx context.Context, timeout time.Duration, build func(*batch) error) error {
 	l := w.ledger
 	if err := w.load(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
 	tx, err := l.set.Store.Begin(ctx)

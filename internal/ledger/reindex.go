@@ -1,11 +1,17 @@
 package ledger
 
-import "context"
+import (
+	"context"
+	"time"
+)
+
+// reindexTimeout stands in for commitTimeout, since the work grows with the ledger.
+const reindexTimeout = 6 * time.Hour
 
 // Reindex rebuilds the hints from the proved leaves, in one transaction. runID must
 // return the id of an entry's run, given the entry with its content, or "" if it cannot.
 func (w *Writer) Reindex(ctx context.Context, runID func(Entry) string) error {
-	return w.commit(ctx, func(b *batch) error {
+	return w.commitWithin(ctx, reindexTimeout, func(b *batch) error {
 		b.change.DropHints = true
 		var naming []int64
 		err := b.view.Leaves(b.ctx, func(index int64, leaf Leaf) {
