@@ -33,7 +33,7 @@ bench: build
 	$(BENCH) -bench HookDeadline -benchtime 3x ./test/e2e
 	$(BENCH) -bench Import -benchtime 1000x ./test/e2e
 	$(BENCH) -bench SessionPage -benchtime 20x ./test/browser
-	$(BENCH) -bench . -benchtime 1x ./internal/views
+	$(BENCH) -bench 'Queries/./^[^c]' -benchtime 1x ./internal/views
 	$(BENCH) -bench . -benchtime 200ms -p 1 ./internal/redact ./internal/bundle ./internal/session ./internal/claudecode ./receiver/claudecodereceiver/...
 	cd test/gitleaks && $(BENCH) -bench . -benchtime 3x
 
