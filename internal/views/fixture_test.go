@@ -46,6 +46,7 @@ type world struct {
 	writer *ledger.Writer
 	clock  time.Time // of the last event made
 	made   int
+	began  time.Time
 }
 
 func each(t *testing.T, test func(t *testing.T, w *world)) {
@@ -54,7 +55,7 @@ func each(t *testing.T, test func(t *testing.T, w *world)) {
 }
 
 func newWorld(t testing.TB, dsn string) *world {
-	w := &world{t: t, ctx: t.Context(), dsn: dsn, home: home.Dir(t.TempDir()), clock: noon}
+	w := &world{t: t, ctx: t.Context(), dsn: dsn, home: home.Dir(t.TempDir()), clock: noon, began: time.Now()}
 	w.ledger = w.openLedger()
 	var err error
 	w.writer, err = w.ledger.StartWriter(w.ctx, ledger.WriterSettings{OnHealth: func(error) {}, OnFinding: func(ledger.Finding) {}})
@@ -78,6 +79,9 @@ func (w *world) open(set views.Settings) *views.Views {
 	}
 	if set.Patience == 0 {
 		set.Patience = time.Minute
+	}
+	if set.Now == nil { // stopped, so that no gap falls due between two answers
+		set.Now = func() time.Time { return w.began }
 	}
 	set.DSN = w.dsn
 	v, err := views.Open(set)
