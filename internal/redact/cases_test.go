@@ -69,6 +69,8 @@ func (m maker) value(name string) string {
 		return strings.Join([]string{m.word(), m.word(), m.word(), m.word()}, " ")
 	case "base64":
 		return m.chars(alphanumeric+"+/", 43) + "="
+	case "awsid":
+		return "AKIA" + m.chars("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", 16)
 	case "aws":
 		return m.chars(alphanumeric+"+/", 40)
 	case "pem":

@@ -160,6 +160,8 @@ func (x *index) build() {
 	x.add("$ ", (*scanner).output)
 	x.add("://", (*scanner).url)
 	x.add("@", (*scanner).address)
+	x.add("%22%3a%22|%22%3a%20%22|%22%3a+%22|%22:%22", (*scanner).encodedMember)
+	x.add("akia|asia", (*scanner).awsSecret)
 	x.add("identified ", (*scanner).identified)
 	x.add(`private key-----|private key block-----|private key ----|static key v1-----|private-lines:`, (*scanner).armor)
 	x.add("badanbgkqhkig9w0baqefaas|ibaakc|ibaakb|b3blbnnzac1rzxktdje|mhccaqeei|mighageambmg|mc4caqawbqydk2v|ls0tls1crudjti", (*scanner).bareKey)

@@ -46,7 +46,7 @@ const (
 	secretKeys = " api secret private priv access signing sign encryption encrypt decryption crypto cipher master license licence account " +
 		"subscription auth app application client shared preshared hmac jwt aes admin service deploy unseal recovery integration " +
 		"signature functions webhook fernet consumer developer "
-	publicKeys = " public pub publishable foreign partition sort cache idempotency routing object row host gpg pgp site lookup map index " +
+	publicKeys = " public pub publishable foreign partition sort cache idempotency object row host gpg pgp site lookup map index " +
 		"unique dedup deduplication project issue kms verify verification translation message hash range shard lock by default socket "
 	secretTokens = " api access auth refresh bearer oauth client session private personal bot jwt app webhook signing shared consumer "
 	publicTokens = " page next continuation pagination cancel cancellation sync idempotency resume bos eos pad unk sep cls mask stop " +
@@ -162,6 +162,9 @@ func classOfEnding(w []string) Class {
 	owner := glued
 	if owner == "" && len(w) > 1 {
 		owner = w[len(w)-2]
+	}
+	if len(w) > 2 && strings.EqualFold(w[len(w)-3], "public") && strings.EqualFold(owner, "key") { // .NET's PublicKeyToken
+		return Plain
 	}
 	class := classOfStem(stem, owner, glued != "")
 	switch {

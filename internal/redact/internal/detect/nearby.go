@@ -73,6 +73,21 @@ func (sc *scanner) successor(l label, i int) {
 	}
 }
 
+// awsSecret judges the word after an AWS access key's id, with which the secret key often stands unnamed.
+func (sc *scanner) awsSecret(start, _ int) {
+	const idLength, secretLength = 20, 40
+	i := sc.skip(start, alnum)
+	if i-start != idLength || has(sc.s[start:i], lower) {
+		return
+	}
+	for stop := min(i+8, len(sc.s)); i < stop && (is(sc.at(i), space|quote) || oneOf(sc.at(i), ":,")); {
+		i++
+	}
+	if v := sc.s[i:sc.skip(i, alnum|plusSlash)]; len(v) == secretLength && has(v, upper) && looksGenerated(v) && !isPath(v) {
+		sc.report(i, i+len(v), kindKey)
+	}
+}
+
 // output judges the line below a shell's prompt whose command names a secret, if it is one word.
 func (sc *scanner) output(start, i int) {
 	if !is(sc.at(start-1), newline) || sc.Command {

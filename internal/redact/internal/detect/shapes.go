@@ -41,6 +41,7 @@ var ownShapes = []shape{
 	{kind: "google-refresh-token", keywords: "1//0", pattern: `1//0[\w-]{30}`},
 	{kind: "google-client-secret", keywords: "gocspx-", glued: true, pattern: `GOCSPX-[\w-]{12}`},
 	{kind: "google-api-key", keywords: "aizasy", glued: true, pattern: `AIzaSy[\w-]{12}`},
+	{kind: "aws-access-token", keywords: "akia", wordy: true, pattern: `AKIA[A-Z2-7]{16}\b`},
 	{kind: "aws-session-token", keywords: "iqojb3jpz2lux2vj fwogzxivyxdz", pattern: `\w{12}[\w+/=%]{40,}`},
 	{kind: "aws-bedrock-key", keywords: "bedrock-api-key-", pattern: `bedrock-api-key-[\w+/=]{28,}`},
 	{kind: "stripe-webhook-secret", keywords: "whsec_", glued: true, pattern: `whsec_[a-zA-Z0-9+/=]{16,}`},

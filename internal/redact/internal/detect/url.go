@@ -81,3 +81,15 @@ func (sc *scanner) address(at, host int) {
 		sc.report(at-len(secret), sc.beforeCommand(at-len(secret), at), kindPassword)
 	}
 }
+
+// encodedMember judges a member of JSON that is percent-encoded, as it is in a query or a cookie.
+// The keyword is the ":" between two strings.
+func (sc *scanner) encodedMember(colon, start int) {
+	const encodedQuote = "%22"
+	before := sc.s[max(0, colon-reach):colon]
+	name := before[strings.LastIndex(before, encodedQuote)+1:] // the digits that stay are no word
+	v, _, closed := strings.Cut(sc.ahead(start, maxLiteral), encodedQuote)
+	if class := ClassOf(name); closed && class != Plain && !strings.ContainsAny(v, " \t\r\n;|&`$") && class.accepts(name, v, quoted) {
+		sc.report(start, start+len(v), class.kind())
+	}
+}
