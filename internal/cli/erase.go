@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/api"
@@ -106,9 +107,4 @@ func printPlan(w io.Writer, plan evidence.Plan) {
 	}
 }
 
-func countEntries(n int64) string {
-	if n == 1 {
-		return "1 entry"
-	}
-	return fmt.Sprint(n, " entries")
-}
+func countEntries(n int64) string { return english.Plural(int(n), "entry", "") }

@@ -33,7 +33,7 @@ It changes nothing in the ledger, and leaves the views of a damaged one as they 
 				return fmt.Errorf("rebuild the views: %w", err)
 			}
 			head, _ := l.Head()
-			fmt.Fprintf(cmd.OutOrStdout(), "Rebuilt the views from %d entries.\n", head.Size)
+			fmt.Fprintf(cmd.OutOrStdout(), "Rebuilt the views from %s.\n", countEntries(head.Size))
 			return nil
 		},
 	}

@@ -81,23 +81,40 @@ func (t trust) basis(head Checkpoint) Basis {
 	if w := t.outside.Witnessed; w.Size > 0 {
 		b.Kind, b.Witnessed, b.WitnessedAt = BasisWitness, w.Size, t.outside.WitnessedAt
 	}
-	switch b.Kind {
+	switch signed := portion(head.Size, head.Size); b.Kind {
 	case BasisWitness:
 		b.Anchored = outside
-		b.Summary = fmt.Sprintf("All %d entries are signed, and the first %d were cosigned by witnesses at %s.",
-			head.Size, b.Witnessed, b.WitnessedAt.UTC().Format(time.RFC3339))
+		b.Summary = fmt.Sprintf("The signature covers %s, and witnesses cosigned %s at %s.",
+			signed, portion(b.Witnessed, head.Size), b.WitnessedAt.UTC().Format(time.RFC3339))
 	case BasisOutsideCheckpoint:
 		b.Anchored = outside
-		b.Summary = fmt.Sprintf("All %d entries are signed, and the first %d match a checkpoint kept elsewhere.", head.Size, outside)
+		b.Summary = fmt.Sprintf("The signature covers %s, and a checkpoint kept elsewhere covers %s.", signed, portion(outside, head.Size))
 	case BasisLocalCheckpoint:
 		b.Anchored = local
-		b.Summary = fmt.Sprintf("All %d entries are signed, and the first %d match the checkpoint in the home. "+
-			"Whoever can write to the home could have rewritten them.", head.Size, local)
+		b.Summary = fmt.Sprintf("The signature covers %s, and the checkpoint in the home covers %s. "+
+			"Whoever can write to the home could have rewritten both.", signed, portion(local, head.Size))
 	default:
-		b.Summary = fmt.Sprintf("All %d entries are signed. There is no checkpoint outside the database, "+
-			"so a return to an earlier signed state would not show.", head.Size)
+		b.Summary = fmt.Sprintf("The signature covers %s. There is no checkpoint outside the database, "+
+			"so a return to an earlier signed state would not show.", signed)
 	}
 	return b
+}
+
+// portion names the first n entries of a ledger of some size.
+func portion(n, size int64) string {
+	switch {
+	case size == 0:
+		return "the empty ledger"
+	case n == 0:
+		return "no entry yet"
+	case size == 1:
+		return "the only entry"
+	case n == 1:
+		return "the first entry"
+	case n == size:
+		return fmt.Sprintf("all %d entries", n)
+	}
+	return fmt.Sprintf("the first %d entries", n)
 }
 
 func (v *Verdict) count(run Run) {

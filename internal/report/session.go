@@ -60,7 +60,7 @@ func Overview(r views.RunAnswer, rows []views.Row, budget int) string {
 
 func verdict(v ledger.Verdict) string {
 	if v.Verified {
-		return fmt.Sprintf("Verified: %d entries. %s", v.EntryCount, v.Anchor.Summary)
+		return fmt.Sprintf("Verified: %s. %s", plural(int(v.EntryCount), "entry"), v.Anchor.Summary)
 	}
 	return fmt.Sprintf("**NOT VERIFIED** (%s): %s", v.Error, code(v.Message, 400))
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/otelcol-claude/otelcol-claude/internal/views"
 	"github.com/otelcol-claude/otelcol-claude/internal/visible"
 )
@@ -64,12 +66,7 @@ func duration(ms int64) string {
 
 func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
+func plural(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // tally lists counts as "2 denied, 7 ok".
 func tally[K ~string](counts map[K]int) string {

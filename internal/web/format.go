@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/views"
 )
@@ -86,12 +87,7 @@ func span(d time.Duration) string {
 
 // counted writes a count with its noun.
 func counted(n int64, noun string) string {
-	if stem, ok := strings.CutSuffix(noun, "ry"); ok && n != 1 {
-		noun = stem + "ries"
-	} else if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
+	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
 }
 
 // words turns a name such as download_to_shell into words.

@@ -48,7 +48,7 @@ func TestARealWitnessCatchesARollbackAndAFork(t *testing.T) {
 			o.expect(0, "Verified", "ledger", "backup", backup)
 		}
 	}
-	o.expect(0, "the first 5 were cosigned by witnesses", "verify", "--policy", policy)
+	o.expect(0, "witnesses cosigned all 5 entries", "verify", "--policy", policy)
 	c.Stop()
 
 	// Whoever holds the key puts back all of the earlier home, so that nothing local disagrees.
@@ -110,7 +110,7 @@ func TestCheckpointsReachAFolderAndTheLog(t *testing.T) {
 	o.prompt("run", "two")
 	c.Stop()
 	assert.Regexp(t, `Checkpoint.*"size": 2, "checkpoint": "otelcol-claude/`, c.Log())
-	o.expect(0, "the first 2 match a checkpoint kept elsewhere", "verify", "--checkpoint", folder)
+	o.expect(0, "a checkpoint kept elsewhere covers all 2 entries", "verify", "--checkpoint", folder)
 	o.expect(3, "has no checkpoint of the ledger", "verify", "--checkpoint", t.TempDir())
 	o.Setenv(home.EnvHome, backup)
 	o.expect(1, "rolled_back", "verify", "--checkpoint", folder)
