@@ -37,6 +37,7 @@ receivers:
       grpc:
         endpoint: ${env:OTELCOL_CLAUDE_OTLP_GRPC_ADDR:-localhost:4317}
         max_recv_msg_size_mib: 64
+        middlewares: [{id: admission}]
         auth:
           authenticator: bearertokenauth/ingest
       http:

@@ -26,6 +26,7 @@ receivers:
         endpoint: ${env:OTELCOL_CLAUDE_OTLP_GRPC_ADDR:-0.0.0.0:4317}
         tls: *tls
         max_recv_msg_size_mib: 64
+        middlewares: [{id: admission}]
         auth:
           authenticator: token_auth/ingest
       http:

@@ -19,6 +19,7 @@ type admission struct {
 	component.StartFunc
 
 	budget    *intake.Budget
+	gate      *gate
 	telemetry *metadata.TelemetryBuilder
 }
 

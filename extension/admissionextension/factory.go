@@ -22,5 +22,5 @@ func create(_ context.Context, set extension.Settings, cfg component.Config) (ex
 	if err != nil {
 		return nil, err
 	}
-	return &admission{budget: intake.Shared(cfg.(*Config).RequestBytes), telemetry: telemetry}, nil
+	return &admission{budget: intake.Shared(cfg.(*Config).RequestBytes), gate: newGate(), telemetry: telemetry}, nil
 }
