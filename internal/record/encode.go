@@ -30,8 +30,8 @@ type Encoder struct {
 	size   int
 }
 
-// Traces returns an event for each span. It sets the collector's own attributes in td,
-// and otherwise leaves it as it was. An error is permanent.
+// Traces returns an event for each span. It sets the collector's own attributes in td, flattens
+// what is nested too deep, and otherwise leaves it as it was. An error is permanent.
 func (e Encoder) Traces(td ptrace.Traces) ([]ledger.Event, error) {
 	one := ptrace.NewTraces()
 	resource := one.ResourceSpans().AppendEmpty()
@@ -84,6 +84,7 @@ func (e Encoder) Logs(ld plog.Logs) ([]ledger.Event, error) {
 }
 
 func (e *Encoder) add(r Record, marshal func() ([]byte, error)) error {
+	r.flatten()
 	own := r.Attributes()
 	for _, m := range []pcommon.Map{r.Resource.Attributes(), r.Scope.Attributes(), own} {
 		m.RemoveIf(func(key string, _ pcommon.Value) bool { return strings.HasPrefix(key, attr.LedgerPrefix) })

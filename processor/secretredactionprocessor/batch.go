@@ -9,6 +9,7 @@ import (
 
 	"github.com/otelcol-claude/otelcol-claude/internal/attr"
 	"github.com/otelcol-claude/otelcol-claude/internal/jsontree"
+	"github.com/otelcol-claude/otelcol-claude/internal/record"
 	"github.com/otelcol-claude/otelcol-claude/internal/redact"
 )
 
@@ -74,6 +75,7 @@ func (b *batch) attributes(m pcommon.Map, isNames bool) {
 	}
 	b.add(b.mirrorMap("", m), isNames, func(n *jsontree.Node) {
 		writeMap(m, n)
+		record.FlattenMap(m) // or the next hop would refuse the whole batch
 		if digest := n.Get(attr.FileSHA256); digest != nil && digest.Kind == jsontree.Null {
 			m.Remove(attr.FileSHA256)
 		}
@@ -81,7 +83,10 @@ func (b *batch) attributes(m pcommon.Map, isNames bool) {
 }
 
 func (b *batch) body(v pcommon.Value) {
-	b.add(b.mirror("body", v), content, func(n *jsontree.Node) { write(v, n) })
+	b.add(b.mirror("body", v), content, func(n *jsontree.Node) {
+		write(v, n)
+		record.Flatten(v)
+	})
 }
 
 func (b *batch) redact(r *redact.Redactor) redact.Hits {

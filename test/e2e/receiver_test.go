@@ -87,6 +87,7 @@ func TestOddPayloadsAreStoredAndBadOnesAreNot(t *testing.T) {
 			assert.True(t, strings.Contains(entries, want), want)
 		}
 		assert.Equal(t, len(odd)-1, bytes.Count([]byte(entries), []byte("\n")))
+		assert.Equal(t, len(odd)-1, strings.Count(entries, `"span":{`), "each can be decoded")
 	})
 }
 

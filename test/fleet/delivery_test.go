@@ -124,3 +124,15 @@ func TestTheLargestRequestPassesFromAgentToGateway(t *testing.T) {
 	require.Equal(t, http.StatusNoContent, status, answer)
 	g.AwaitEvents("large", 1)
 }
+
+func TestTheDeepestAndTheWidestPayloadPassFromAgentToGateway(t *testing.T) {
+	g := newGateway(t, storetest.Postgres(t))
+	g.start()
+	m := newAgent(t, g.OTLP, g.addToken("laptop", "ingest"))
+	m.Start(asAgent)
+	for _, padding := range []string{strings.Repeat(`{"a":`, 199) + "1" + strings.Repeat("}", 199), "[" + strings.Repeat("0,", 999_990) + "0]"} {
+		status, answer := m.Ingest(m.Hooks+"/v1/hooks", []byte(`{"session_id":"padded","hook_event_name":"PreToolUse","padding":`+padding+`}`))
+		require.Equal(t, http.StatusNoContent, status, answer)
+	}
+	g.AwaitEvents("padded", 2)
+}
