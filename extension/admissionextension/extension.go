@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"mime"
 	"net/http"
 
 	"go.opentelemetry.io/collector/component"
@@ -18,9 +19,10 @@ var _ extensionmiddleware.HTTPServer = (*admission)(nil)
 type admission struct {
 	component.StartFunc
 
-	budget    *intake.Budget
-	gate      *gate
-	telemetry *metadata.TelemetryBuilder
+	requestBytes int64
+	budget       *intake.Budget
+	gate         *gate
+	telemetry    *metadata.TelemetryBuilder
 }
 
 func (a *admission) Shutdown(context.Context) error {
@@ -37,7 +39,12 @@ func (a *admission) GetHTTPHandler(context.Context) (extensionmiddleware.WrapHTT
 // serve runs after confighttp has authenticated the request, and reads its body decompressed.
 func (a *admission) serve(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	err := a.budget.Serve(w, r, func(ctx context.Context, body []byte) error {
-		return a.budget.Do(ctx, intake.Work(body), func() error {
+		mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+		work, err := a.work(mediaType, r.URL.Path, body)
+		if err != nil {
+			return err
+		}
+		return a.budget.Do(ctx, work, func() error {
 			admitted := r.WithContext(ctx)
 			admitted.Body = io.NopCloser(bytes.NewReader(body))
 			next.ServeHTTP(w, admitted)
@@ -47,4 +54,21 @@ func (a *admission) serve(w http.ResponseWriter, r *http.Request, next http.Hand
 	if err != nil {
 		a.telemetry.AdmissionRefusedRequests.Add(r.Context(), 1)
 	}
+}
+
+const protobufType = "application/x-protobuf"
+
+// work returns the memory that a request will take, or an *intake.Refusal.
+func (a *admission) work(mediaType, path string, request []byte) (_ int64, err error) {
+	var s shape
+	switch mediaType { // the receiver refuses any other
+	case "application/json":
+		s, err = shapeOfJSON(request)
+	case protobufType:
+		s, err = shapeOfProtobuf(path, request)
+	}
+	if err != nil {
+		return 0, &intake.Refusal{Status: http.StatusBadRequest, Cause: err.Error()}
+	}
+	return s.work(len(request), a.requestBytes)
 }

@@ -22,5 +22,6 @@ func create(_ context.Context, set extension.Settings, cfg component.Config) (ex
 	if err != nil {
 		return nil, err
 	}
-	return &admission{budget: intake.Shared(cfg.(*Config).RequestBytes), gate: newGate(), telemetry: telemetry}, nil
+	size := cfg.(*Config).RequestBytes
+	return &admission{requestBytes: size, budget: intake.Shared(size), gate: newGate(), telemetry: telemetry}, nil
 }

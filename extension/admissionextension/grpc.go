@@ -13,8 +13,6 @@ import (
 	"google.golang.org/grpc/stats"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
-
-	"github.com/otelcol-claude/otelcol-claude/internal/intake"
 )
 
 // A call that waits for its turn can send streamWindow bytes. gRPC would let that grow to 16 MiB.
@@ -108,24 +106,24 @@ func (g *grpcAdmission) take(request any) mem.BufferSlice {
 	return message
 }
 
-func (g *grpcAdmission) intercept(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (answer any, err error) {
-	c, message := callOf(ctx), g.take(request)
-	var work int64
-	for _, piece := range message {
-		work += intake.Work(piece.ReadOnlyData())
+func (g *grpcAdmission) intercept(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (answer any, err error) {
+	c, pieces := callOf(ctx), g.take(request)
+	message := pieces.Materialize()
+	pieces.Free()
+	work, err := g.work(protobufType, info.FullMethod, message)
+	if err != nil {
+		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
 	err = g.budget.Do(ctx, work, func() (err error) {
 		c.admitted = true
 		c.leave()
-		err = g.CodecV2.Unmarshal(message, request)
-		if message.Free(); err != nil {
+		if err = g.CodecV2.Unmarshal(mem.BufferSlice{mem.SliceBuffer(message)}, request); err != nil {
 			return status.Errorf(codes.InvalidArgument, "decode the request: %v", err)
 		}
 		answer, err = next(ctx, request)
 		return err
 	})
 	if !c.admitted {
-		message.Free()
 		return nil, errBusy
 	}
 	return answer, err

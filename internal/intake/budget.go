@@ -139,8 +139,11 @@ func (l *lease) payForChunk(ctx context.Context) error {
 func Work(text []byte) int64 {
 	// Every value but the first follows a comma or opens a list or an object.
 	values := 1 + bytes.Count(text, []byte(",")) + bytes.Count(text, []byte("[")) + bytes.Count(text, []byte("{"))
-	return workPerByte*int64(len(text)) + workPerValue*int64(min(values, jsontree.Default.Values))
+	return WorkOf(len(text), int64(min(values, jsontree.Default.Values)))
 }
+
+// WorkOf is Work for a request whose values have been counted.
+func WorkOf(length int, values int64) int64 { return workPerByte*int64(length) + workPerValue*values }
 
 // Do waits until there is memory for some work, and calls do. Work beyond the whole fund waits to be alone in it.
 func (b *Budget) Do(ctx context.Context, work int64, do func() error) error {

@@ -109,6 +109,30 @@ func TestManyLargePayloadsUnderAMemoryCap(t *testing.T) {
 	load.Finish(m)
 }
 
+func TestRequestsThatSwellWhenDecoded(t *testing.T) {
+	m, load := capped(t)
+	records := func(list string) string { return `{"resourceLogs":[{"scopeLogs":[{"logRecords":[` + list + `]}]}]}` }
+	values := func(list string) string { return records(`{"body":{"arrayValue":{"values":[` + list + `]}}}`) }
+	token := m.Token(home.IngestToken)
+	var wg sync.WaitGroup
+	for request, want := range map[string]int{
+		records(strings.Repeat("{},", 20e6) + "{}"):              http.StatusRequestEntityTooLarge,
+		values(strings.Repeat("{},", 20e6) + "{}"):               http.StatusRequestEntityTooLarge,
+		values(strings.Repeat(`{"arrayValue":{"values":[`, 2e6)): http.StatusBadRequest,
+		records(strings.Repeat("{},", 262_000) + "{}"):           http.StatusOK,
+		values(strings.Repeat("{},", 2e6) + "{}"):                http.StatusOK,
+	} {
+		for range 3 {
+			wg.Go(func() { assert.Equal(t, want, post(t, m.OTLP+"/v1/logs", token, "", strings.NewReader(request))) })
+		}
+	}
+	assert.ErrorContains(t, export(t, dial(t, m), token, bytes.Repeat([]byte{0x0a, 0}, 20e6)), "send smaller batches")
+	wg.Wait()
+	load.Advance(5)
+	load.Finish(m)
+	m.AwaitEvents("", int(load.Acknowledged.Load())+2) // the records that passed were all alike, but for one
+}
+
 func TestCompressionBombs(t *testing.T) {
 	m, load := capped(t)
 	var member bytes.Buffer
