@@ -83,6 +83,13 @@ func (p *pass) fileOf(object *jsontree.Node) (file detect.File) {
 			id = member.Text
 		case "tool_input", "input":
 			file = max(file, p.fileNamedIn(member), p.fileReadBy(member.Str("command")))
+		case "message": // the user's own "!" command, and in the next line its output
+			content := member.Str("content")
+			if command, ok := strings.CutPrefix(content, "<bash-input>"); ok {
+				p.noteCall(object.Str("uuid"), p.fileReadBy(strings.TrimSuffix(command, "</bash-input>")))
+			} else if strings.HasPrefix(content, detect.OutputOpening) {
+				file = max(file, p.memory.calls.get(object.Str("parentUuid")))
+			}
 		case "attachment":
 			file = max(file, p.fileNamedIn(member))
 		case "toolUseResult": // a transcript has the result twice, and the id only in the message
@@ -92,7 +99,11 @@ func (p *pass) fileOf(object *jsontree.Node) (file detect.File) {
 			}
 		}
 	}
-	file = max(file, p.fileNamedIn(object))
+	return p.noteCall(id, max(file, p.fileNamedIn(object)))
+}
+
+// noteCall remembers what a call reads, and returns the most that is known of it.
+func (p *pass) noteCall(id string, file detect.File) detect.File {
 	if id == "" {
 		return file
 	}
@@ -111,44 +122,4 @@ func (p *pass) fileNamedIn(object *jsontree.Node) detect.File {
 		}
 	}
 	return detect.NoFile
-}
-
-// filesPrinted returns the operands of the first command in a pipeline that prints the files it is given.
-func filesPrinted(words []string) []string {
-	words = slices.DeleteFunc(words, func(word string) bool { return word[0] == '-' })
-	for i, word := range words {
-		switch strings.ToLower(path.Base(word)) {
-		case "cat", "bat", "tac", "nl", "head", "tail", "less", "more", "type", "get-content", "strings", "cut", "sort", "uniq", "diff", "show":
-			return words[i+1:]
-		case "grep", "egrep", "rg", "sed", "awk", "jq", "yq": // whose first operand is a pattern
-			return words[min(i+2, len(words)):]
-		}
-	}
-	return nil
-}
-
-// fileReadBy says how much of a shell command's output comes from a credential file.
-func (p *pass) fileReadBy(command string) detect.File {
-	command = command[:min(len(command), margin)]
-	statements, reading := 0, 0
-	for statement := range strings.FieldsFuncSeq(strings.ReplaceAll(command, "2>&1", ""), func(r rune) bool {
-		return r == ';' || r == '&' || r == '\n'
-	}) {
-		statement, _, _ = strings.Cut(statement, " >")
-		words := strings.FieldsFunc(statement, func(r rune) bool { return strings.ContainsRune(" \t\r\"'`|<():", r) })
-		if len(words) == 0 || words[0] == "cd" {
-			continue
-		}
-		statements++
-		if slices.ContainsFunc(filesPrinted(words), p.files.has) {
-			reading++
-		}
-	}
-	switch reading {
-	case 0:
-		return detect.NoFile
-	case statements:
-		return detect.WholeFile
-	}
-	return detect.MixedFile
 }

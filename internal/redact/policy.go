@@ -127,7 +127,11 @@ func (p *pass) string(s string, at place) string {
 	}
 	p.uncover(s[:min(len(s), p.cfg.MaxValueBytes)])
 	// What is about to be withheld is scanned too: its secrets may stand bare in what is kept.
-	s = p.text(s, p.optionsAt(at), l)
+	o := p.optionsAt(at)
+	if strings.HasPrefix(s, detect.OutputOpening) {
+		o.IsCredentialFile = p.files.has
+	}
+	s = p.text(s, o, l)
 	p.sensitive = p.sensitive || strings.Contains(s, detect.SecretOpening)
 	if !kept {
 		return withhold(s)

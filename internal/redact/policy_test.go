@@ -116,7 +116,8 @@ func TestCredentialFilesByEveryRoute(t *testing.T) {
 			`{"type":"assistant","message":{"content":[{"type":"tool_use","id":"t1","input":{"path":".env"}}]}}`,
 			`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t1","content":"NAME=plum"}]},"toolUseResult":{"content":"NAME=plum"}}`,
 		},
-		"attachment": {`{"attachment":{"type":"edited_text_file","filename":".env","snippet":"1\tNAME=plum"},"rendered":[{"content":"1\tNAME=plum"}]}`},
+		"the user's grep": {`{"type":"user","message":{"content":"<bash-stdout>.env:NAME=plum</bash-stdout><bash-stderr>kept</bash-stderr>"}}`},
+		"attachment":      {`{"attachment":{"type":"edited_text_file","filename":".env","snippet":"1\tNAME=plum"},"rendered":[{"content":"1\tNAME=plum"}]}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, got := newRedactor(t), ""
@@ -130,6 +131,30 @@ func TestCredentialFilesByEveryRoute(t *testing.T) {
 	}
 	const search = `{"tool_input":{"command":"grep -rh process.env src"},"tool_response":"port=process.env.PORT"}`
 	assert.Equal(t, search, shown(event(t, newRedactor(t), "run", search)))
+}
+
+func TestAUsersOwnCommandReadsACredentialFile(t *testing.T) {
+	r := newRedactor(t)
+	const typed = `{"type":"user","message":{"content":"<bash-input>cat .env</bash-input>"},"uuid":"u1"}`
+	assert.Equal(t, typed, shown(event(t, r, "run", typed)))
+	const output = `{"parentUuid":%q,"type":"user","message":{"content":"<bash-stdout>A=%s\nB=%[2]s</bash-stdout><bash-stderr></bash-stderr>"}}`
+	assert.Equal(t, fmt.Sprintf(output, "u1", "█"), shown(event(t, r, "run", fmt.Sprintf(output, "u1", "plum"))))
+	assert.Equal(t, fmt.Sprintf(output, "u2", "pear"), shown(event(t, r, "run", fmt.Sprintf(output, "u2", "pear"))))
+}
+
+func TestCommandsThatPrintACredentialFileInARoundaboutWay(t *testing.T) {
+	for want, commands := range map[string][]string{
+		"NAME=█": {
+			`find . -name .env -exec cat {} \;`, "find . -name .env | xargs cat", "for f in .env*; do cat $f; done", "source .env && env",
+			"set -a; . ./.env; printenv | grep A", `echo "$(<.env)"`, "tee < .env", "cat app/.e*", `python -c "print(open('.env').read())"`,
+		},
+		"NAME=plum": {"source .env && make", "git add .env", "cat *", "cat .g*", `grep -o "a .*" notes`, "grep -r process.env . | head", "env"},
+	} {
+		for _, command := range commands {
+			got := event(t, newRedactor(t), "run", `{"tool_input":{"command":`+quote(command)+`},"tool_response":"NAME=plum"}`)
+			assert.Equal(t, want, plain(got.Str("tool_response")), command)
+		}
+	}
 }
 
 func TestARunRemembersItsSecrets(t *testing.T) {

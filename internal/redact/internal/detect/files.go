@@ -12,13 +12,24 @@ const (
 	WholeFile
 )
 
+// OutputOpening and outputClosing enclose, in a transcript, the output of a user's own command.
+const OutputOpening, outputClosing = "<bash-stdout>", "</bash-stdout>"
+
 // credentialLines removes the values from each line that comes from a credential file.
 func (sc *scanner) credentialLines() {
 	if sc.File == NoFile && sc.IsCredentialFile == nil {
 		return
 	}
 	section := NoFile // of a diff, or of what head prints for several files
-	for start := 0; start < len(sc.s); {
+	start := 0
+	if strings.HasPrefix(sc.s, OutputOpening) {
+		start = len(OutputOpening)
+		if end := strings.LastIndex(sc.s, outputClosing); end >= 0 {
+			defer func(whole string) { sc.s = whole }(sc.s)
+			sc.s = sc.s[:end]
+		}
+	}
+	for start < len(sc.s) {
 		end := sc.lineEnd(start)
 		// An escaped line feed inside a value does not end the line.
 		for sc.File != NoFile && end < len(sc.s) && sc.depth(end) > 0 {
