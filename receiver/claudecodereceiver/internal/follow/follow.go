@@ -28,6 +28,9 @@ const (
 	sliceSize = 512 << 10
 	// lineOverhead is what a line counts for beyond its length: a fact costs about that much.
 	lineOverhead = 512
+	// rereadSize is how much of a file, at least, is read again when it grows after a restart. Redaction
+	// remembers only in memory which calls read a credential file, and a result does not say.
+	rereadSize = 1 << 20
 	// fullSweep is how often a sweep includes the sessions at rest.
 	fullSweep = 30
 )
@@ -60,11 +63,14 @@ type Follower struct {
 
 // file is what is known of one transcript or meta.json. The exported part is saved.
 type file struct {
-	Position transcript.Position `json:"position,omitzero"`
+	// Resume is where a new process goes on, and Mark what that becomes rereadSize later.
+	Resume transcript.Position `json:"resume,omitzero"`
+	Mark   transcript.Position `json:"mark,omitzero"`
 	// Done is the file as it was when last read to its end, and First as at the first start.
 	Done  stamp `json:"done,omitzero"`
 	First stamp `json:"first,omitzero"`
 
+	position      transcript.Position
 	path          string
 	now           stamp
 	seen, changed int // the latest sweeps that found the file, and found it different
@@ -148,7 +154,7 @@ func (f *Follower) waiting() (waiting []*file) {
 	for _, file := range f.offsets.Files {
 		if file.seen > 0 && file.now != file.Done && (f.set.History || file.now != file.First) {
 			waiting = append(waiting, file)
-			backlog += max(0, file.now.Size-file.Position.Bytes)
+			backlog += max(0, file.now.Size-file.position.Bytes)
 		}
 	}
 	f.set.OnBacklog(backlog)
@@ -165,7 +171,7 @@ var errSliceFull = errors.New("the slice is full")
 func (f *Follower) readSlice(ctx context.Context, file *file) (more bool, _ error) {
 	var events []envelope.Event
 	var damaged []int
-	next, size := file.Position, 0
+	next, size := file.position, 0
 	err := transcript.Read(file.path, next, func(line transcript.Line) error {
 		if line.Unfinished {
 			return nil
@@ -189,8 +195,9 @@ func (f *Follower) readSlice(ctx context.Context, file *file) (more bool, _ erro
 		return false, err
 	}
 	f.reportDamage(file, damaged)
-	if err == nil || next != file.Position {
-		file.Position, f.offsets.changed = next, true
+	if err == nil || next != file.position {
+		file.advance(next)
+		f.offsets.changed = true
 	}
 	switch {
 	case err == nil:
@@ -204,6 +211,16 @@ func (f *Follower) readSlice(ctx context.Context, file *file) (more bool, _ erro
 		f.set.Logger.Warn("A transcript cannot be read; trying again", zap.Error(err))
 	}
 	return false, nil
+}
+
+func (file *file) advance(to transcript.Position) {
+	switch {
+	case to.Bytes < file.position.Bytes: // it was cut or rewritten
+		file.Resume, file.Mark = transcript.Position{}, transcript.Position{}
+	case to.Bytes-file.Mark.Bytes >= rereadSize:
+		file.Resume, file.Mark = file.Mark, to
+	}
+	file.position = to
 }
 
 func (file *file) isHistory(line transcript.Line) bool {

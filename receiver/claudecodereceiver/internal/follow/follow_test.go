@@ -156,7 +156,7 @@ func TestLinesArriveOnceFromAFolderThatAppearsLater(t *testing.T) {
 	m.locked(func() { assert.Equal(t, 1, m.damaged) })
 }
 
-func TestAnOutageAndRestartsLoseAndRepeatNothing(t *testing.T) {
+func TestAnOutageAndRestartsLoseNothing(t *testing.T) {
 	m := newMachine(t)
 	m.add("s.jsonl", line("hunter2"))
 	stop := m.start()
@@ -169,13 +169,32 @@ func TestAnOutageAndRestartsLoseAndRepeatNothing(t *testing.T) {
 	m.add("s.jsonl", line("while stopped"))
 	m.down = false
 	m.start()
-	m.expect("in the outage", "while stopped")
+	m.expect("old hunter2", "in the outage", "while stopped")
 
 	saved, err := filepath.Glob(m.set.Home.Path("*.json"))
 	require.NoError(t, err)
 	text, err := os.ReadFile(saved[0])
 	require.NoError(t, err)
 	assert.NotContains(t, string(text), "hunter2")
+}
+
+func TestARestartReadsAgainOnlyTheEndOfAFileThatGrows(t *testing.T) {
+	m := newMachine(t)
+	const size, lines = 8 << 10, 8 * rereadSize / (8 << 10)
+	text := strings.Repeat(line(strings.Repeat("x", size)), lines)
+	m.add("grows.jsonl", text)
+	m.add("still.jsonl", text)
+	stop := m.start()
+	m.until(func() bool { return len(m.got) == 2*lines })
+	stop()
+	m.got = nil
+	m.add("grows.jsonl", line("new"))
+	m.start()
+	m.until(func() bool { return slices.Contains(m.got, "new") })
+	m.locked(func() {
+		assert.GreaterOrEqual(t, len(m.got), rereadSize/size)
+		assert.Less(t, len(m.got), 3*rereadSize/size)
+	})
 }
 
 func TestWithoutHistoryAResumedSessionGivesItsNewLines(t *testing.T) {

@@ -15,7 +15,6 @@ import (
 	"github.com/otelcol-claude/otelcol-claude/internal/atomicfile"
 	"github.com/otelcol-claude/otelcol-claude/internal/home"
 	"github.com/otelcol-claude/otelcol-claude/internal/ledger"
-	"github.com/otelcol-claude/otelcol-claude/internal/transcript"
 )
 
 const (
@@ -80,9 +79,12 @@ func loadOffsets(dir home.Dir, folder string, logger *zap.Logger) (o *offsets, f
 	maps.DeleteFunc(o.Files, func(_ string, f *file) bool { return f == nil })
 	if now.Size < o.Ledger.Size || now.Origin != o.Ledger.Origin { // restored from a backup, or not there before
 		for _, f := range o.Files {
-			f.Position, f.Done = transcript.Position{}, stamp{}
+			*f = file{First: f.First}
 		}
 		o.save()
+	}
+	for _, f := range o.Files {
+		f.position = f.Resume
 	}
 	return o, false
 }
