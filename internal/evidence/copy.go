@@ -27,7 +27,7 @@ func WriteJSONL(ctx context.Context, out io.Writer, v *ledger.View, run string) 
 // writeOTLP writes what the Collector's file exporter would: each line is a request body.
 func writeOTLP(ctx context.Context, out io.Writer, v *ledger.View, run string) error {
 	return walk(ctx, v, run, func(e ledger.Entry) error {
-		if !e.Erasable() {
+		if !e.Readable() {
 			return nil
 		}
 		line, err := otlpJSON(e)

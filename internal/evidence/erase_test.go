@@ -48,6 +48,7 @@ func TestErasingEntries(t *testing.T) {
 	plan, err := f.erase(Selection{Runs: []string{"a"}, Entries: []int64{5, 1, 3, 1}})
 	require.NoError(t, err)
 	assert.Equal(t, 3, plan.Runs[0].Entries)
+	assert.Contains(t, plan.Notes[0], "dated before "+then.Add(5*time.Minute).UTC().Format(time.RFC3339))
 
 	again := at("1", 1)
 	again.Sender = "someone else"
@@ -67,6 +68,22 @@ func TestErasingEntries(t *testing.T) {
 		assert.Equal(t, "officer asked", e.By+" "+e.Reason)
 	}
 	assert.Equal(t, [][3]int64{{1, 3, 2}, {4, 5, 1}, {0, 8, 3}}, got)
+}
+
+func TestContentThatWasPutBackCanBeErasedAgain(t *testing.T) {
+	eachFixture(t, func(t *testing.T, f fixture) {
+		f.l.Record(span{Run: "a", Name: "marker"})
+		storetest.Exec(t, f.l.DSN, "CREATE TABLE backup AS SELECT * FROM contents")
+		for _, what := range []Selection{runs("a"), runs("a"), {Runs: []string{"a"}, Text: "marker"}} {
+			storetest.Exec(t, f.l.DSN, "DELETE FROM contents WHERE idx = 0; INSERT INTO contents SELECT * FROM backup")
+			_, err := f.erase(what)
+			require.NoError(t, err)
+			var left int
+			require.NoError(t, storetest.Connect(t, f.l.DSN).QueryRow("SELECT count(payload) FROM contents WHERE idx = 0").Scan(&left))
+			assert.Zero(t, left)
+			assert.Equal(t, []int64{1}, f.erased("a"))
+		}
+	})
 }
 
 func TestOrdersThatAreRefused(t *testing.T) {

@@ -59,7 +59,7 @@ func holdsOn(ctx context.Context, v *ledger.View, holds []Hold, run string) ([]H
 // walkRecords visits those of a run's events that still have their content.
 func walkRecords(ctx context.Context, v *ledger.View, run string, visit func(record.Record)) error {
 	return walk(ctx, v, run, func(e ledger.Entry) error {
-		if !e.Erasable() {
+		if !e.Readable() {
 			return nil
 		}
 		r, err := record.Decode(e.Encoding, e.Payload)

@@ -3,6 +3,7 @@ package evidence
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -31,7 +32,7 @@ type Selection struct {
 type Plan struct {
 	Runs   []PlannedRun `json:"runs"`
 	Erased bool         `json:"erased"`
-	Notes  []string     `json:"notes"` // on copies that the erasure does not reach
+	Notes  []string     `json:"notes"` // on copies that the erasure does not reach, and on what else it keeps out
 }
 
 // PlannedRun is one run's part in an erasure.
@@ -57,6 +58,18 @@ func (p Plan) Blocked() bool {
 	return slices.ContainsFunc(p.Runs, func(r PlannedRun) bool { return len(r.Holds) > 0 })
 }
 
+// barriers warns that erasing some entries also keeps their neighbours out.
+func (p Plan) barriers() (notes []string) {
+	for _, run := range p.Runs {
+		last := slices.MaxFunc(run.orders, func(a, b ledger.Erasure) int { return a.Barrier.Compare(b.Barrier) })
+		if !last.Barrier.IsZero() {
+			notes = append(notes, fmt.Sprintf("Once erased from, run %+q takes no more events dated before %s: "+
+				"any that are still spooled, or not yet imported, are dropped.", run.RunID, last.Barrier.Format(time.RFC3339)))
+		}
+	}
+	return notes
+}
+
 // Preview returns what Erase would do. Runs with nothing left to erase are left out.
 func (s *Service) Preview(ctx context.Context, what Selection) (Plan, error) {
 	runs, err := s.selectedRuns(ctx, what)
@@ -67,7 +80,7 @@ func (s *Service) Preview(ctx context.Context, what Selection) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	plan.Notes = s.copiesElsewhere()
+	plan.Notes = append(s.copiesElsewhere(), plan.barriers()...)
 	ctx, cancel := context.WithTimeout(ctx, viewsPatience)
 	defer cancel()
 	going := map[string]bool{}
@@ -162,7 +175,7 @@ func (p *PlannedRun) planEntries(ctx context.Context, v *ledger.View, what Selec
 			if wanted = wanted[1:]; e.Kind != ledger.KindEvent {
 				return refuse(CodeBadRequest, "entry %d records an erasure, and cannot be erased", e.Index)
 			}
-		} else if len(text) == 0 || !bytes.Contains(e.Payload, text) { // OTLP keeps strings as they are
+		} else if len(text) == 0 || !e.Restored && !bytes.Contains(e.Payload, text) { // OTLP keeps strings as they are
 			return nil
 		}
 		if !e.Erasable() {

@@ -97,8 +97,11 @@ func (w *Writer) Inherit(ctx context.Context, erasures []Erasure) error {
 	})
 }
 
-// Erasable reports whether the entry is an intact event that still has its content.
-func (e Entry) Erasable() bool { return e.Kind == KindEvent && e.Status == StatusVerified }
+// Readable reports whether the entry is an intact event that still has its content.
+func (e Entry) Readable() bool { return e.Kind == KindEvent && e.Status == StatusVerified }
+
+// Erasable reports whether the database holds an event's content as it was signed.
+func (e Entry) Erasable() bool { return e.Readable() || e.Restored }
 
 // Scrub removes what the database's own files still hold of erased content.
 func (l *Ledger) Scrub(ctx context.Context) error { return l.set.Store.Scrub(ctx) }

@@ -138,6 +138,8 @@ type Entry struct {
 	Hash          Hash // the leaf's
 	Status        Status
 	Salt, Payload []byte
+	// Restored says that erased content is in the database again, say from a backup. It is never served.
+	Restored bool
 }
 
 // Entries visits the entries at ascending indexes, proving each against the tree. One
@@ -161,8 +163,7 @@ func (v *View) Entries(ctx context.Context, indexes []int64, visit func(Entry) e
 			case !t.proves(row.Index, e.Hash):
 				e.Status = StatusUnproved
 			case leaf.Kind == KindEvent && v.Run(leaf.Run).IsErased(leaf.Position) && (row.Payload == nil || leaf.Holds(row.Salt, row.Payload)):
-				// Content that was put back, say from a backup, stays erased.
-				e.Status, e.Salt, e.Payload = StatusErased, nil, nil
+				e.Status, e.Salt, e.Payload, e.Restored = StatusErased, nil, nil, row.Payload != nil
 			case row.Payload == nil:
 				e.Status = StatusContentMissing
 			case !leaf.Holds(row.Salt, row.Payload):
