@@ -95,6 +95,9 @@ func (f *fold) findAgents() (agents []*agent) {
 func (f *fold) linkAgents(agents []*agent) {
 	byID, byDescription := map[string]*tool{}, map[string][]*tool{}
 	for _, t := range f.tools {
+		if a := f.agents[t.part(stageResult).AgentNamed]; a != nil && a.ToolID == "" && t.Started == "" && startsAgent(t.Name) {
+			t.Started = a.ID
+		}
 		switch a := f.agents[t.Started]; {
 		case a == nil:
 			if startsAgent(t.Name) && t.Outcome != Invalid && t.Outcome != Denied {
@@ -115,7 +118,7 @@ func (f *fold) linkAgents(agents []*agent) {
 		}
 		if t := a.tool; t != nil {
 			a.ToolID, a.ParentID, a.Description = t.ID, t.AgentID, cmp.Or(a.Description, t.Summary)
-			a.Background = a.Background || t.background
+			a.Type, a.Background = cmp.Or(a.Type, t.part(stageUse).AgentType, t.part(stagePre).AgentType), a.Background || t.background
 			a.Done = a.Done || !a.Background && t.Outcome != Unfinished
 		}
 	}

@@ -151,6 +151,7 @@ func TestTelemetryGivesTheCostWithoutATranscript(t *testing.T) {
 			c := load(t, testenv.Capture(name))
 			for i, s := range build(c.of("ho")) {
 				assert.InDelta(t, wants[name][i].usd, usd(s.Usage...), 0.51e-6)
+				assert.Equal(t, outcomes(build(c.of("h"))[i]), outcomes(s), "telemetry changes no outcome")
 			}
 			for i, s := range build(c.of("o")) {
 				assert.InDelta(t, wants[name][i].usd, usd(s.Usage...), 0.51e-6)

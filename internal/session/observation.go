@@ -147,6 +147,8 @@ type toolPart struct {
 	SHA256         string        `json:",omitempty"`
 	Started        string        `json:",omitempty"`
 	Background     bool          `json:",omitempty"`
+	// What a call's own words say of an agent. They count only for a tool that starts one.
+	AgentType, AgentNamed string `json:",omitempty"`
 }
 
 // A field is digests of the name and the text of one member of an input or an output.

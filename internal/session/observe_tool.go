@@ -37,6 +37,7 @@ func (r *reader) input(tool *toolPart, input node) {
 	summary := summarise(input)
 	tool.Summary, tool.Path = clip(summary), input.at("file_path").or(input.at("notebook_path")).word()
 	if tool.Stage == stageUse || tool.Stage == stagePre {
+		tool.AgentType = input.at("subagent_type").word()
 		for name, member := range input.members() {
 			// A hook is given paths made absolute.
 			if !strings.HasSuffix(name, "path") && len(tool.Fields) < maxFields {
@@ -77,6 +78,9 @@ func (r *reader) output(tool *toolPart, text string, result node) {
 	tool.Added, tool.Removed = changedLines(result)
 	tool.SHA256 = r.attrs.at(attr.FileSHA256).word()
 	tool.Started, tool.Background = result.at("agentId").word(), result.at("isAsync").true()
+	if !result.present { // as in a sub-agent's transcript
+		tool.AgentNamed = agentNamedIn(text)
+	}
 	r.add(Observation{Tool: tool})
 	if r.wantContents {
 		r.content(Content{
@@ -84,6 +88,17 @@ func (r *reader) output(tool *toolPart, text string, result node) {
 			CWD: tool.CWD, PermissionMode: tool.Mode, Text: cmp.Or(text, resultText(result)),
 		}, result)
 	}
+}
+
+// agentNamedIn returns the id with which the client ends an agent's report.
+func agentNamedIn(text string) string {
+	const label, longest = "agentId: ", 64
+	at := strings.LastIndex(text, label)
+	if at < 0 {
+		return ""
+	}
+	id, _, _ := strings.Cut(text[at+len(label):min(len(text), at+longest)], " ")
+	return strings.Clone(id)
 }
 
 // resultText stands in for what the model read, which a PostToolUse does not have.

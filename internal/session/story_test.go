@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelcol-claude/otelcol-claude/internal/envelope"
+	"github.com/otelcol-claude/otelcol-claude/internal/record"
 	"github.com/otelcol-claude/otelcol-claude/internal/session"
 	"github.com/otelcol-claude/otelcol-claude/internal/testenv"
 )
@@ -109,9 +111,11 @@ func TestAgentsNest(t *testing.T) {
 	assert.InDelta(t, 0.001125125, usd(inner.Usage...), 1e-9)
 	assert.InDelta(t, 0.028355125, usd(outer.Total...), 1e-9)
 
-	for _, witnesses := range []string{"h", "t", "o"} {
+	noMeta := c
+	noMeta.transcripts = slices.DeleteFunc(slices.Clone(c.transcripts), func(e envelope.Event) bool { return e.Source == envelope.AgentMeta })
+	for witnesses, records := range map[string][]record.Record{"h": c.of("h"), "t": c.of("t"), "o": c.of("o"), "no meta.json": noMeta.of("t")} {
 		var shape []string
-		for _, a := range build(c.of(witnesses))[0].Agents {
+		for _, a := range build(records)[0].Agents {
 			shape = append(shape, fmt.Sprintf("%.3s<%.3s %s %d %t %t", a.ID, a.ParentID, a.Type, a.Depth, a.Background, a.Done))
 		}
 		assert.ElementsMatch(t, []string{

@@ -213,6 +213,8 @@ func (t *tool) outcome() Outcome {
 		return Denied
 	case result.Outcome != "":
 		return result.Outcome
+	case ran == Error && t.cutOff != nil: // telemetry calls Esc a failure, for which a hook would have fired
+		return Interrupted
 	case ran != "":
 		return ran
 	case t.told[stageUse] != nil && batch.Outcome == "":
