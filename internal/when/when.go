@@ -23,6 +23,9 @@ func Parse(text string, now time.Time) (Period, error) {
 			return p, nil
 		}
 	}
+	if rest, ok := strings.CutSuffix(words, " utc"); ok && !strings.HasSuffix(rest, " utc") {
+		return Parse(rest, now.UTC())
+	}
 	if m := timeOfDay.FindStringSubmatch(words); m != nil {
 		return clocked(text, cmp.Or(m[1], "today"), m[2], now)
 	}
@@ -120,7 +123,11 @@ func named(words string, now time.Time) (Period, bool) {
 	return Period{}, false
 }
 
-var amount = regexp.MustCompile(`^(?:last |past |-)?(\d{1,5} ?|an? )([a-z]+)(?: ago)?$`)
+var amount = regexp.MustCompile(`^(?:last |past |-)?(\d{1,5} ?|[a-z]+ )([a-z]+)(?: ago)?$`)
+
+var numbers = map[string]int{
+	"past": 1, "a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8, "nine": 9, "ten": 10,
+}
 
 func ago(words string, now time.Time) (Period, bool) {
 	if d, err := time.ParseDuration(words); err == nil {
@@ -131,8 +138,10 @@ func ago(words string, now time.Time) (Period, bool) {
 		return Period{}, false
 	}
 	n, err := strconv.Atoi(strings.TrimSpace(m[1]))
-	if err != nil { // "a" or "an"
-		n = 1
+	if err != nil {
+		if n = numbers[strings.TrimSpace(m[1])]; n == 0 {
+			return Period{}, false
+		}
 	}
 	switch strings.TrimSuffix(m[2], "s") {
 	case "", "sec", "second":
@@ -164,9 +173,10 @@ var layouts = []struct {
 		"2006-01-02T15:04:05", "2006-01-02T15:04",
 	}},
 	{day, []string{
-		"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2-Jan-2006",
+		"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2.1.06", "2-Jan-2006",
 		"2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "2 Jan", "2 January", "Jan 2", "January 2",
 		"Mon 2 Jan 2006", "Monday 2 January 2006", "Mon Jan 2 2006", "Monday January 2 2006",
+		"Mon 2 Jan", "Monday 2 January", "Mon Jan 2", "Monday January 2", "Jan. 2", "Jan. 2 2006",
 	}},
 	{month, []string{"2006-1", "2006/1", "Jan 2006", "January 2006"}},
 	{year, []string{"2006"}},
@@ -179,26 +189,36 @@ func calendar(words string, now time.Time) (Period, bool) {
 	words = strings.ToUpper(surplus.ReplaceAllString(words, "$1$2")) // for the T and Z of RFC 3339
 	for _, l := range layouts {
 		for _, form := range l.forms {
-			t, err := time.ParseInLocation(form, words, now.Location())
-			if err != nil {
-				continue
+			if t, err := parse(form, words, now); err == nil {
+				return l.covers.around(t), true
 			}
-			if !strings.Contains(form, "2006") {
-				if t = year.add(t, now.Year()); t.After(now) {
-					t = year.add(t, -1)
-				}
-			}
-			return l.covers.around(t), true
 		}
 	}
 	return Period{}, false
 }
 
-// slashed reads a date that ends in its year, which countries order differently.
+// parse gives a date with no year the latest in which it has begun.
+func parse(form, words string, now time.Time) (time.Time, error) {
+	t, err := time.ParseInLocation(form, words, now.Location())
+	if err == nil && !strings.Contains(form, "06") {
+		if t = year.add(t, now.Year()); t.After(now) {
+			t = year.add(t, -1)
+		}
+	}
+	return t, err
+}
+
+// slashed reads a day and a month as numbers, which countries order differently.
 func slashed(text, words string, now time.Time) (Period, error) {
 	words = strings.ReplaceAll(words, "-", "/")
-	a, errA := time.ParseInLocation("1/2/2006", words, now.Location())
-	b, errB := time.ParseInLocation("2/1/2006", words, now.Location())
+	ending := "/2006"
+	if parts := strings.Split(words, "/"); len(parts) == 2 {
+		ending = ""
+	} else if len(parts[len(parts)-1]) == 2 && !strings.Contains(text, "-") { // with hyphens the year may come first
+		ending = "/06"
+	}
+	a, errA := parse("1/2"+ending, words, now)
+	b, errB := parse("2/1"+ending, words, now)
 	switch {
 	case errA != nil && errB != nil:
 		return Period{}, notADate(text, now)

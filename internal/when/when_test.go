@@ -23,13 +23,14 @@ func TestSpellings(t *testing.T) {
 		"03-24 00:00 to 03-25 00:00": {
 			"last tuesday", "2026-03-24", "2026-3-24", "2026/03/24", "20260324", "24.3.2026", "24/03/2026", "3/24/2026", "24-03-2026",
 			"24 Mar 2026", "March 24th, 2026", "mar 24", "24 MARCH", "24-Mar-2026", "24th of March", "Tue, 24 Mar 2026",
+			"3/24", "24/3", "3/24/26", "24.03.26", "Tue 24 Mar", "Mar. 24",
 		},
 		"03-30 00:00 to 04-06 00:00": {"this week", "week"},
 		"03-23 00:00 to 03-30 00:00": {"last week"},
 		"02-01 00:00 to 03-01 00:00": {"last month", "2026-02", "february", "last feb", "Feb 2026"},
 		"04-01 00:00 to 04-02 00:00": {"tomorrow"},
-		"03-29 15:00 to 03-29 15:00": {"sunday 15:00", "Sunday at 3pm", "29 Mar 2026, 3:00 PM", "29.3.2026 15:00:00", "2026/3/29 15:00"},
-		"03-24 15:30 to 03-24 15:30": {"7d", "7 days ago", "a week ago", "1w", "last 7 days", "2026-03-24 15:30", "2026-03-24t14:30:00z", "2026-03-24T16:30:00.000+02:00"},
+		"03-29 15:00 to 03-29 15:00": {"sunday 15:00", "Sunday at 3pm", "29 Mar 2026, 3:00 PM", "29.3.2026 15:00:00", "2026/3/29 15:00", "2026-03-29 13:00 UTC"},
+		"03-24 15:30 to 03-24 15:30": {"7d", "7 days ago", "a week ago", "past week", "seven days ago", "1w", "last 7 days", "2026-03-24 15:30", "2026-03-24t14:30:00z", "2026-03-24T16:30:00.000+02:00"},
 		"03-31 14:00 to 03-31 14:00": {"90m", "1h30m", "90 minutes ago", "14:00", "2pm", "at 2 pm", "today 14:00"},
 	} {
 		for _, text := range spellings {
@@ -54,7 +55,7 @@ func TestADateWithNoYearIsInThePast(t *testing.T) {
 func TestRefusalsNameTheCause(t *testing.T) {
 	_, err := Parse("03/04/2026", now)
 	require.ErrorContains(t, err, "write 2026-03-04 or 2026-04-03")
-	for _, text := range []string{"", "soon", "2026-02-30", "5 fortnights", "25:00", "last week 3pm", "3pm 4pm", "\x1b[2J"} {
+	for _, text := range []string{"", "soon", "2026-02-30", "5 fortnights", "some days ago", "26-03-24", "25:00", "last week 3pm", "3pm 4pm", "\x1b[2J"} {
 		_, err = Parse(text, now)
 		require.ErrorContains(t, err, "is not a date", text)
 		assert.NotContains(t, err.Error(), "\x1b")
