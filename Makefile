@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 # Packages whose goroutines share state. They are tested a second time, under the race detector.
 CONCURRENT := ./exporter/... ./extension/... ./processor/... ./receiver/... \
-	$(patsubst %,./internal/%/...,anchor evidence handle intake leader ledger redact sender spool tokens views)
+	$(patsubst %,./internal/%/...,anchor evidence flags handle intake leader ledger redact sender spool tokens views)
 
 # Where "make tools" puts the real peers that tests run, and where tests look for them.
 TOOLS ?= $(CURDIR)/bin/tools

@@ -22,6 +22,7 @@ type action struct {
 	dir, root, home string          // dir follows cd
 	downloaded      map[string]bool // by file name
 	depth, budget   int             // of the walk over scripts
+	pathBudget      int             // bytes that resolving may yet add to paths
 }
 
 // command is a simple command.
@@ -39,13 +40,15 @@ func newAction(call Call) *action {
 	}
 	a := &action{Call: call, dir: slashed(call.Cwd), root: slashed(cmp.Or(call.ProjectRoot, call.Cwd))}
 	a.home = cmp.Or(strings.TrimSuffix(userHome.FindString(a.dir), "/"), "/~")
+	script := a.input("command")
+	a.pathBudget = 16 * (len(script) + maxPath)
 	writer := a.Tool == "Write" || strings.HasSuffix(a.Tool, "Edit")
 	for _, key := range []string{"file_path", "notebook_path", "path", "glob"} {
 		if file := a.input(key); file != "" {
 			a.touch(slashed(file), writer)
 		}
 	}
-	if script := a.input("command"); a.Tool == "PowerShell" {
+	if a.Tool == "PowerShell" {
 		a.powerShell(script)
 	} else if script != "" {
 		a.budget = 4*len(script) + 1024
@@ -89,6 +92,11 @@ const maxPath = 4096
 // resolve makes a path absolute, unless it starts with something that only the shell knows.
 func (a *action) resolve(p string) string {
 	first, rest, _ := strings.Cut(p, "/")
+	// A long folder, put before each of many short words, would take a thousand times the script's memory.
+	if a.pathBudget -= len(a.dir); a.pathBudget < 0 && first != "" {
+		a.unreadable = true
+		return p
+	}
 	switch {
 	case first == "~" || first == "$HOME":
 		return path.Join(a.home, rest)

@@ -13,7 +13,7 @@ import (
 )
 
 // revision changes whenever a built-in rule does, so that stored flags are computed again.
-const revision = 2
+const revision = 3
 
 // Call is one tool call.
 type Call struct {

@@ -2,6 +2,7 @@ package flags
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -137,6 +138,31 @@ func TestNestingCannotOverflowTheStackOrGoUnnoticed(t *testing.T) {
 	for _, piece := range []string{"(", "$(", "{ ", "a&&", "if ", "${a:-", "eval ", "$((1+"} {
 		assert.Contains(t, check(t, bash(strings.Repeat(piece, 1<<18/len(piece))+"x")), "unreadable_command", piece)
 	}
+}
+
+func TestResolvedPathsStayInProportion(t *testing.T) {
+	for _, script := range []string{"cd /" + strings.Repeat("d", 4000) + "; ls" + strings.Repeat(" a", 20_000), strings.Repeat("cd a;", 20_000)} {
+		script += "\nsudo cat .env"
+		assert.Less(t, len(strings.Join(newAction(bash(script)).paths, "")), 20*len(script))
+		assert.Equal(t, "credential_file sudo unreadable_command", check(t, bash(script)))
+	}
+	assert.Empty(t, check(t, bash("wc"+strings.Repeat(" a.go", 5000))))
+}
+
+func TestCallsCanBeCheckedSideBySide(t *testing.T) {
+	table, err := New(nil)
+	require.NoError(t, err)
+	var checking sync.WaitGroup
+	for range 4 {
+		checking.Go(func() {
+			for range 2000 {
+				if !assert.Equal(t, []string{"sudo"}, table.Check(bash(`$'\x73udo' 'ls' $'a\tb'`))) {
+					return
+				}
+			}
+		})
+	}
+	checking.Wait()
 }
 
 func FuzzCheck(f *testing.F) {

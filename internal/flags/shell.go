@@ -218,7 +218,10 @@ func writeParts(b *strings.Builder, parts []syntax.WordPart, quoted bool) {
 				b.WriteString(part.Param.Value)
 			}
 		case *syntax.SglQuoted:
-			text, _ := expand.Literal(nil, &syntax.Word{Parts: []syntax.WordPart{part}}) // quoted text has no expansion to fail
+			text := part.Value
+			if part.Dollar { // a nil Config is one that all goroutines share
+				text, _ = expand.Literal(new(expand.Config), &syntax.Word{Parts: []syntax.WordPart{part}}) // it has no expansion to fail
+			}
 			b.WriteString(text)
 		case *syntax.Lit:
 			if quoted {
