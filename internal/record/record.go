@@ -101,9 +101,9 @@ func (r Record) Run() string {
 	if id == "" || text(resource, attr.ServiceName) != attr.Service {
 		id = cmp.Or(text(resource, attr.ServiceInstance), id, text(own, attr.ConversationID), r.TraceID().String(), Unattributed)
 	}
-	if len(id) > maxRunID {
+	if len(id) > maxRunID || id == "." || id == ".." || id == "/" { // which no URL's path can hold
 		sum := sha256.Sum256([]byte(id))
-		id = fmt.Sprintf("%s-%x", id[:maxRunID/2], sum[:16])
+		id = fmt.Sprintf("%s-%x", id[:min(len(id), maxRunID/2)], sum[:16])
 	}
 	return strings.ToValidUTF8(id, "\ufffd")
 }

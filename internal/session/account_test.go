@@ -44,6 +44,29 @@ func TestForkWithoutItsParent(t *testing.T) {
 	assert.Equal(t, []float64{0.019624}, costs(t, ofRun(load(t, testenv.Capture("killed_resumed")).transcripts, "8d35")))
 }
 
+func TestAnAppendedLineCannotPassARunOffAsACopy(t *testing.T) {
+	for _, claim := range []string{
+		`"type":"x","forkedFrom":{"sessionId":"elsewhere"}`,
+		`"type":"assistant","requestSessionId":"elsewhere","message":{"id":"msg_new"}`,
+		`"type":"assistant","message":{"id":"msg_older"}`,
+	} {
+		c := load(t, testenv.Capture("basic"))
+		last := c.transcripts[len(c.transcripts)-1]
+		line := func(run, members string, at time.Time) envelope.Event {
+			return envelope.Event{Body: fmt.Appendf(nil, `{%s,"timestamp":%q}`, members, at.Format(time.RFC3339)), Envelope: envelope.Envelope{
+				Source: envelope.Transcript, Run: run, File: run + ".jsonl", Offset: 1 << 30, Time: at,
+			}}
+		}
+		c.transcripts = append(c.transcripts, line(last.Run, claim, last.Time.AddDate(100, 0, 0)),
+			line("older", `"type":"assistant","message":{"id":"msg_older"}`, last.Time.AddDate(0, 0, -1)))
+		sessions := build(c.of("t"))
+		s := sessions[slices.IndexFunc(sessions, func(s *session.Session) bool { return s.ID == last.Run })]
+		assert.Equal(t, basicOutcomes, outcomes(s), claim)
+		assert.InDelta(t, 0.255342, usd(s.Usage...), 1e-6, claim)
+		assert.Empty(t, s.ForkOf, claim)
+	}
+}
+
 // An old client copies nothing from before a compaction, so such a fork may have no answer of its parent's.
 func TestForkOfACompactedHistory(t *testing.T) {
 	c := capture{t: t}

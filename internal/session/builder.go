@@ -29,9 +29,9 @@ type Builder struct {
 	firstArrival  instant
 	lastArrival   instant
 
-	head       *Observation // the main transcript's first dated line
-	copiedFrom string       // as the last line that is marked as a copy names it
-	copiedTo   instant      // that line's time
+	head      *Observation   // the main transcript's first dated line
+	firstCall *Observation   // and its first model call that is not marked as a copy
+	marked    []*Observation // its lines that are
 }
 
 // precedence orders the origins that a run's records claim.
@@ -103,8 +103,10 @@ func (b *Builder) addRecord(o *Observation) {
 	if r.Dated && (b.head == nil || cmp.Or(cmp.Compare(o.Seq, b.head.Seq), inOrder(o, b.head)) < 0) {
 		b.head = o
 	}
-	if r.CopiedFrom != "" && r.CopiedFrom != b.run && cmp.Or(cmp.Compare(o.Time, b.copiedTo), cmp.Compare(r.CopiedFrom, b.copiedFrom)) > 0 {
-		b.copiedFrom, b.copiedTo = r.CopiedFrom, o.Time
+	if r.CopiedFrom != "" && r.CopiedFrom != b.run {
+		b.marked = append(b.marked, o)
+	} else if r.Call && (b.firstCall == nil || cmp.Or(cmp.Compare(o.Seq, b.firstCall.Seq), inOrder(o, b.firstCall)) < 0) {
+		b.firstCall = o
 	}
 }
 

@@ -40,13 +40,14 @@ func newFold(b *Builder, ctx Context) *fold {
 		copiedUntil: max(b.copiedUntil(), instant(ctx.Inheritance.Until)),
 		own:         make([]*Observation, 0, len(b.observations)),
 	}
+	copiedFrom, copiedTo := b.lastMarked()
 	f.s = &Session{
 		ID: b.run, Origin: b.origin(), Imported: b.imported, Sources: b.sources,
-		Senders: slices.Sorted(maps.Keys(b.senders)), ForkOf: cmp.Or(ctx.Inheritance.Parent, b.copiedFrom),
+		Senders: slices.Sorted(maps.Keys(b.senders)), ForkOf: cmp.Or(ctx.Inheritance.Parent, copiedFrom),
 		Start: b.start(f.copiedUntil).time(), Last: b.last.time(), FirstHook: b.firstLiveHook.time(),
 	}
-	if b.copiedTo > instant(ctx.Inheritance.Until) {
-		f.s.ForkOf = b.copiedFrom // the relative is a remoter ancestor
+	if copiedTo > instant(ctx.Inheritance.Until) {
+		f.s.ForkOf = copiedFrom // the relative is a remoter ancestor
 	}
 	f.s.Headless = strings.HasPrefix(f.s.Entrypoint, "sdk") || strings.HasSuffix(f.s.Entrypoint, "github-action")
 

@@ -37,8 +37,21 @@ func (b *Builder) CallIDs() []string {
 	return slices.Compact(ids)
 }
 
+// lastMarked returns the parent that the last line which is marked as a copy names, and its time.
+// No copy comes after the run's own first call, or one appended line could disown all its work.
+func (b *Builder) lastMarked() (parent string, at instant) {
+	for _, o := range b.marked {
+		inTime := b.firstCall == nil || o.Seq <= b.firstCall.Seq && o.Time < b.firstCall.Time
+		if inTime && cmp.Or(cmp.Compare(o.Time, at), cmp.Compare(o.Record.CopiedFrom, parent)) > 0 {
+			parent, at = o.Record.CopiedFrom, o.Time
+		}
+	}
+	return parent, at
+}
+
 // copiedUntil returns the time of the last line that the run itself shows to be a copy.
 func (b *Builder) copiedUntil() instant {
+	_, marked := b.lastMarked()
 	// Old clients mark no copies. But under -p a transcript begins with the queueing of
 	// its first prompt, and no answer or compaction can be older than that.
 	older := func(o *Observation) bool {
@@ -46,9 +59,9 @@ func (b *Builder) copiedUntil() instant {
 		return (compaction || o.MessageID() != "") && o.Time < b.head.Time
 	}
 	if b.head != nil && b.head.Record.Queue && b.firstLine < b.head.Time && slices.ContainsFunc(b.observations, older) {
-		return max(b.copiedTo, b.head.Time-1)
+		return max(marked, b.head.Time-1)
 	}
-	return b.copiedTo
+	return marked
 }
 
 // Born returns when the run's own work began, as far as it can tell by itself. Of runs
@@ -100,16 +113,32 @@ func bySeniority(a, b *Builder) int {
 
 // lastSharedWith returns the time of b's last copy of something that is r's own work.
 func (b *Builder) lastSharedWith(r *Builder) (last instant) {
-	copied, messages := r.copiedUntil(), map[string]bool{}
+	copied, messages := r.copiedUntil(), map[string]instant{}
 	for _, o := range r.observations {
 		if id := o.MessageID(); id != "" && o.Time > copied {
-			messages[id] = true
+			messages[id] = max(messages[id], o.Time)
 		}
 	}
+	var copies []instant
+	var original instant // the last of them, as r dates it
 	for _, o := range b.observations {
-		same := r.byKey[o.Key]
-		if messages[o.MessageID()] || same != nil && o.Source == Transcript && same.Time > copied {
-			last = max(last, o.Time)
+		at := messages[o.MessageID()]
+		if same := r.byKey[o.Key]; same != nil && o.Source == Transcript && same.Time > copied {
+			at = max(at, same.Time)
+		}
+		if at != 0 {
+			copies, original = append(copies, o.Time), max(original, at)
+		}
+	}
+	var own instant // b's first call after that, which no copy follows
+	for _, o := range b.observations {
+		if id := o.MessageID(); id != "" && messages[id] == 0 && o.Time > original {
+			own = earliest(own, o.Time)
+		}
+	}
+	for _, at := range copies {
+		if own == 0 || at < own {
+			last = max(last, at)
 		}
 	}
 	return last

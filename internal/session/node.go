@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"iter"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,23 @@ const maxCount = 1 << 36
 type node struct {
 	value   pcommon.Value
 	present bool
+	wide    wideMaps
+}
+
+// wideMaps indexes a payload's maps that have many members. pdata searches a map from its
+// start, and a reader looks some members up once for each element of a list. It may be nil.
+type wideMaps map[pcommon.Map]map[string]pcommon.Value
+
+func (w wideMaps) get(m pcommon.Map, key string) (pcommon.Value, bool) {
+	const narrow = 64
+	if w == nil || m.Len() <= narrow {
+		return m.Get(key)
+	}
+	if w[m] == nil {
+		w[m] = maps.Collect(m.All())
+	}
+	value, ok := w[m][key]
+	return value, ok
 }
 
 // object is a node's counterpart for the attributes of a record.
@@ -33,7 +51,7 @@ type object struct{ pcommon.Map }
 
 func (o object) at(key string) node {
 	value, ok := o.Get(key)
-	return node{value, ok}
+	return node{value: value, present: ok}
 }
 
 func (n node) is(t pcommon.ValueType) bool { return n.present && n.value.Type() == t }
@@ -43,7 +61,7 @@ func (n node) at(path ...string) node {
 		if !n.is(pcommon.ValueTypeMap) {
 			return node{}
 		}
-		n = object{n.value.Map()}.at(key)
+		n.value, n.present = n.wide.get(n.value.Map(), key)
 	}
 	return n
 }
@@ -59,7 +77,7 @@ func (n node) items() iter.Seq[node] {
 	return func(yield func(node) bool) {
 		if n.is(pcommon.ValueTypeSlice) {
 			for _, item := range n.value.Slice().All() {
-				if !yield(node{item, true}) {
+				if !yield(node{item, true, n.wide}) {
 					return
 				}
 			}
@@ -71,7 +89,7 @@ func (n node) members() iter.Seq2[string, node] {
 	return func(yield func(string, node) bool) {
 		if n.is(pcommon.ValueTypeMap) {
 			for key, member := range n.value.Map().All() {
-				if !yield(key, node{member, true}) {
+				if !yield(key, node{member, true, n.wide}) {
 					return
 				}
 			}
@@ -88,7 +106,7 @@ func (n node) structured() node {
 	}
 	value := pcommon.NewValueEmpty()
 	claudecode.SetValue(value, tree)
-	return node{value, true}
+	return node{value: value, present: true}
 }
 
 // text returns a string whole.

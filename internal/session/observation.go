@@ -78,6 +78,7 @@ type recordPart struct {
 	// Of a line in the main transcript that has a timestamp of its own.
 	Dated      bool   `json:",omitempty"`
 	Queue      bool   `json:",omitempty"` // a queue-operation, which a fork does not copy
+	Call       bool   `json:",omitempty"` // a model call
 	CopiedFrom string `json:",omitempty"`
 
 	Model  string `json:",omitempty"` // whose Window this is

@@ -64,6 +64,7 @@ type reader struct {
 	attrs   object
 	payload node
 	id      string
+	digest  string      // of the file that it wrote
 	base    Observation // what all its observations share
 	record  *recordPart
 
@@ -75,7 +76,7 @@ type reader struct {
 func read(rec record.Record, entry int64, wantContents bool) *reader {
 	attrs, resource := object{rec.Attributes()}, object{rec.Resource.Attributes()}
 	r := &reader{attrs: attrs, payload: attrs.at(attr.Payload), id: recordID(rec), wantContents: wantContents}
-	r.base.Entry = entry
+	r.base.Entry, r.payload.wide, r.digest = entry, wideMaps{}, attrs.at(attr.FileSHA256).word()
 	r.record = &recordPart{
 		Origin:   origin(resource, attrs),
 		Sender:   attrs.at(attr.Sender).word(),
@@ -186,7 +187,7 @@ func (r *reader) content(c Content, value node) {
 	if !r.wantContents {
 		return
 	}
-	c.AgentID, c.Value = r.base.AgentID, value.or(node{pcommon.NewValueEmpty(), true}).value
+	c.AgentID, c.Value = r.base.AgentID, value.or(node{value: pcommon.NewValueEmpty(), present: true}).value
 	r.contents = append(r.contents, c)
 }
 

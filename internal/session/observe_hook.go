@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -87,7 +88,11 @@ func (r *reader) hookedTool(s stage, call node) *toolPart {
 		Mode: r.payload.at("permission_mode").word(), CWD: r.payload.at("cwd").word(),
 		Duration: call.at("duration_ms").millis(),
 	}
-	r.input(tool, call.at("tool_input"))
+	input := call.at("tool_input")
+	if tool.ID == "" && s != stageAsked && input.present { // all that its hooks then have in common
+		tool.ID = fmt.Sprintf("unnamed_%016x", digest(r.base.AgentID, r.base.PromptID, tool.Name, summarise(input)))
+	}
+	r.input(tool, input)
 	return tool
 }
 

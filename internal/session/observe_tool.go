@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
-
-	"github.com/otelcol-claude/otelcol-claude/internal/attr"
 )
 
 // interruptMark begins what the client tells the model after Esc.
@@ -76,7 +74,7 @@ func (r *reader) output(tool *toolPart, text string, result node) {
 	}
 	tool.addField("stdout", result.at("stdout").text())
 	tool.Added, tool.Removed = changedLines(result)
-	tool.SHA256 = r.attrs.at(attr.FileSHA256).word()
+	tool.SHA256 = r.digest
 	tool.Started, tool.Background = result.at("agentId").word(), result.at("isAsync").true()
 	if !result.present { // as in a sub-agent's transcript
 		tool.AgentNamed = agentNamedIn(text)

@@ -128,6 +128,7 @@ func (r *reader) assistantLine() {
 	if !ok {
 		return
 	}
+	r.record.Call = r.record.Dated
 	for block := range content.items() {
 		switch block.at("type").text() {
 		case "text":

@@ -202,3 +202,19 @@ func TestEntriesLeadToTheWholeContent(t *testing.T) {
 		assert.Equal(t, long+"\nThe rate is 20%.", content(answer.Entry, session.ContentText, "").Text)
 	}
 }
+
+func TestCallsWithoutAnIDAreShown(t *testing.T) {
+	c := capture{t: t}
+	for i, members := range []string{
+		`"hook_event_name":"PreToolUse","tool_input":{"command":"make"}`,
+		`"hook_event_name":"PostToolUse","tool_input":{"command":"make"},"tool_use_id":null`,
+		`"hook_event_name":"PreToolUse","tool_input":{"command":"reboot"},"tool_use_id":5`,
+	} {
+		c.hooks = append(c.hooks, envelope.Event{
+			Body:     []byte(`{"session_id":"s","tool_name":"Bash",` + members + `}`),
+			Envelope: envelope.Envelope{Source: envelope.Hook, ID: fmt.Sprint(i), Time: time.Unix(int64(1e9+i), 0)},
+		})
+	}
+	s := build(c.of("h"))[0]
+	assert.Equal(t, []string{"0 Bash make: ok", "0 Bash reboot: unfinished"}, story(s, s.Steps, ""))
+}

@@ -109,9 +109,10 @@ func sorted(list []string) []string {
 
 func notesOf(r record.Record, contents []session.Content, rules *flagger, secrets []string) (notes []note) {
 	passages := passagesOf(withConventional(contents, r))
+	hook, root := text(r.Attributes(), attr.Source) == string(envelope.Hook), text(r.Resource.Attributes(), attr.ProjectRoot)
 	for _, p := range passages {
 		n := note{
-			ToolID: p.toolID, Step: p.step, Hook: text(r.Attributes(), attr.Source) == string(envelope.Hook),
+			ToolID: p.toolID, Step: p.step, Hook: hook,
 			Text: foldAll(p.subject), Files: p.step == session.StepShell || p.step == KindEntry, Secrets: secrets,
 		}
 		if len(passages) > 1 && len(secrets) > 0 {
@@ -125,8 +126,7 @@ func notesOf(r record.Record, contents []session.Content, rules *flagger, secret
 			n.Files = slices.ContainsFunc([]string{"command", "file_path", "notebook_path", "path", "pattern"},
 				func(key string) bool { return text(input, key) != "" })
 			n.Flags = rules.check(flags.Call{
-				Tool: c.ToolName, Input: input, Cwd: c.CWD, PermissionMode: c.PermissionMode,
-				ProjectRoot: text(r.Resource.Attributes(), attr.ProjectRoot),
+				Tool: c.ToolName, Input: input, Cwd: c.CWD, PermissionMode: c.PermissionMode, ProjectRoot: root,
 			})
 		}
 		notes = append(notes, n)
