@@ -50,14 +50,14 @@ func TestATokenServesItsPurposeUntilRevoked(t *testing.T) {
 	assert.Equal(t, "refused", api("Authorization", "Bearer "+ops))
 }
 
-func TestOnlyACollectorsVerdictLetsDataBeDropped(t *testing.T) {
+func TestNoAnswerLetsDataBeDropped(t *testing.T) {
 	const protobuf = "application/x-protobuf"
 	for _, c := range []struct {
 		status      int
 		contentType string
 		retried     bool
 	}{
-		{200, protobuf, false}, {503, protobuf, false}, {500, protobuf, false},
+		{200, protobuf, false}, {503, protobuf, false}, {500, protobuf, true},
 		{500, "text/html", true}, {401, protobuf, true}, {400, protobuf, true}, {404, "text/html", true}, {302, "text/html", true},
 	} {
 		gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
