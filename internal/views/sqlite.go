@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -86,15 +87,15 @@ func (sqlite) scrub(ctx context.Context, db *sql.DB) error {
 	if _, err := db.ExecContext(ctx, `VACUUM`); err != nil {
 		return err
 	}
-	var busy bool
-	var logged, moved int
-	if err := db.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &logged, &moved); err != nil {
-		return err
+	// SQLite waits for readers, but not for another process's checkpoint.
+	for until := time.Now().Add(5 * time.Second); time.Now().Before(until); pause(ctx, leastRest, nil, nil) {
+		var busy bool
+		var logged, moved int
+		if err := db.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &logged, &moved); err != nil || !busy {
+			return err
+		}
 	}
-	if busy {
-		return errors.New("a reader keeps the write-ahead log from being emptied")
-	}
-	return nil
+	return errors.New("a reader keeps the write-ahead log from being emptied")
 }
 
 func (s sqlite) ruined(err error) bool {
