@@ -1,16 +1,20 @@
 package tokenauthextension
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/extension/extensiontest"
+	"google.golang.org/genproto/googleapis/rpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/otelcol-claude/otelcol-claude/internal/identity"
 	"github.com/otelcol-claude/otelcol-claude/internal/tokens"
@@ -72,6 +76,18 @@ func TestNoAnswerLetsDataBeDropped(t *testing.T) {
 			require.NoError(t, resp.Body.Close())
 		}
 		gateway.Close()
+	}
+}
+
+func TestARefusalGivesTheGatewaysReason(t *testing.T) {
+	refusal, err := proto.Marshal(&status.Status{Code: 16, Message: "unknown\x1b token"})
+	require.NoError(t, err)
+	for body, want := range map[string]string{
+		string(refusal):   ` ("unknown\x1b token")`,
+		"<h1>Denied</h1>": "",
+		"":                "",
+	} {
+		assert.Equal(t, want, cause(&http.Response{Body: io.NopCloser(strings.NewReader(body))}))
 	}
 }
 

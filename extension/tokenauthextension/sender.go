@@ -8,6 +8,8 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/extensionauth"
+	"google.golang.org/genproto/googleapis/rpc/status"
+	"google.golang.org/protobuf/proto"
 )
 
 var _ extensionauth.HTTPClient = (*sender)(nil)
@@ -35,6 +37,15 @@ func (s *sender) RoundTrip(req *http.Request) (*http.Response, error) {
 		return resp, err
 	}
 	defer resp.Body.Close()
-	cause, _ := io.ReadAll(io.LimitReader(resp.Body, 200))
-	return nil, fmt.Errorf("the gateway answered %d %s, %q; the data is kept", resp.StatusCode, http.StatusText(resp.StatusCode), cause)
+	return nil, fmt.Errorf("the gateway answered %d %s%s; the data is kept", resp.StatusCode, http.StatusText(resp.StatusCode), cause(resp))
+}
+
+// cause quotes the message of an OTLP refusal. Other answers, such as a load balancer's page, give none.
+func cause(resp *http.Response) string {
+	var refusal status.Status
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
+	if proto.Unmarshal(body, &refusal) != nil || refusal.GetMessage() == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (%.300q)", refusal.GetMessage())
 }

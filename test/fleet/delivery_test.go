@@ -91,7 +91,9 @@ func TestAnAgentKeepsEverythingWhileItsTokenIsWrong(t *testing.T) {
 	for _, payload := range testenv.Hooks(t, "secrets") {
 		m.Hook(payload)
 	}
-	m.Until("the refusal is logged", func() bool { return strings.Contains(c.Log(), "401 Unauthorized; the data is kept") })
+	m.Until("the refusal is logged", func() bool {
+		return strings.Contains(c.Log(), `401 Unauthorized (\"the token is missing, unknown or without the role\"); the data is kept`)
+	})
 	c.Stop()
 	require.NoError(t, fs.WalkDir(os.DirFS(string(m.Home)), ".", func(name string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() {
